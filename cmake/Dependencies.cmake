@@ -1,0 +1,41 @@
+# The libraries of the daemon and its client. scripts/packages installs them on Debian.
+
+option(POOLD_STATIC_GRPC "Link gRPC and Protobuf statically, which halves poolctl's start-up" ON)
+
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
+
+find_program(POOLD_PROTOC protoc REQUIRED)
+find_program(POOLD_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
+
+# Makes `target` from pkg-config's `package`, which is how both are described on every system.
+function(poold_import target package)
+  pkg_check_modules(${target} REQUIRED ${package})
+  set(libraries ${ARGN} ${${target}_LIBRARIES})
+  list(REMOVE_DUPLICATES libraries)
+  set(paths)
+  foreach(library IN LISTS libraries)
+    set(names ${library})
+    if(POOLD_STATIC_GRPC AND library MATCHES "^(grpc|gpr|upb|absl_|protobuf|re2|address_sorting)")
+      list(PREPEND names lib${library}.a)
+    endif()
+    find_library(path_of_${library} NAMES ${names} HINTS ${${target}_LIBRARY_DIRS} NO_CACHE)
+    if(path_of_${library})
+      list(APPEND paths ${path_of_${library}})
+    endif()
+  endforeach()
+  list(JOIN paths "," group)
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIRS})
+  target_link_libraries(${target} INTERFACE "$<LINK_GROUP:RESCAN,${group}>" Threads::Threads)
+endfunction()
+
+find_package(Threads REQUIRED)
+poold_import(poold_protobuf protobuf)
+poold_import(poold_grpc grpc++ grpc++_reflection)
