@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace poold {
+
+inline constexpr std::string_view kDefaultPool = "default";
+
+inline constexpr std::size_t kKiB = 1024;
+inline constexpr std::size_t kMiB = 1024 * kKiB;
+inline constexpr std::size_t kGiB = 1024 * kMiB;
+
+/// The limits of the API. docs/api.md lists them.
+namespace limits {
+
+inline constexpr std::size_t kStdinBytes = 16 * kMiB;
+/// The kernel's, for one argument or variable and for all together, terminators included.
+inline constexpr std::size_t kArgumentBytes = 128 * kKiB;
+inline constexpr std::size_t kCommandBytes = 2 * kMiB;
+inline constexpr std::size_t kPathBytes = 4095;
+inline constexpr std::size_t kKeyBytes = 256;
+inline constexpr std::size_t kPoolNameBytes = 64;
+inline constexpr std::size_t kPoolSize = 4096;
+inline constexpr std::size_t kJobsPerRequest = 10'000;
+inline constexpr std::size_t kJobsPerPage = 1000;
+inline constexpr std::size_t kRequestBytes = 32 * kMiB;
+/// Held for all the submissions that wait for room.
+inline constexpr std::size_t kWaitingBytes = 256 * kMiB;
+/// A message stops growing here. With its last item, it stays within gRPC's default of 4 MiB.
+inline constexpr std::size_t kMessageBytes = 512 * kKiB;
+
+}  // namespace limits
+}  // namespace poold

@@ -1,0 +1,86 @@
+#include "base/spec_rules.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/job_spec.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace poold {
+namespace {
+
+void require(bool condition, const char* otherwise) {
+  if (!condition) throw Failure(invalid_argument(otherwise));
+}
+
+void at_most(std::size_t limit, std::size_t actual, const char* name) {
+  if (actual > limit) throw Failure(limit_exceeded(name, limit, actual));
+}
+
+bool has_nul(std::string_view text) { return text.find('\0') != std::string_view::npos; }
+
+// A field from a newer API may be a limit that the caller relies on.
+void require_only_known_fields(const google::protobuf::Message& message) {
+  require(message.GetReflection()->GetUnknownFields(message).empty(),
+          "the job has a field that this version of poold does not know");
+}
+
+template <class Command>
+void check_command(const Command& command, const v1::JobSpec& spec) {
+  require_only_known_fields(command);
+  require(!command.argv().empty() && !command.argv(0).empty(), "argv must start with a program");
+  require(!has_nul(command.cwd()), "cwd must not contain a NUL");
+  require(command.umask() <= ACCESSPERMS, "umask must be at most 0777 in octal");
+  at_most(limits::kPathBytes, command.cwd().size(), "bytes in cwd");
+  at_most(limits::kStdinBytes, command.stdin().size(), "bytes of stdin");
+
+  // As the kernel counts: each string with its terminator and a pointer to it.
+  std::size_t total = 0;
+  const auto count = [&total](std::size_t bytes, const char* name) {
+    at_most(limits::kArgumentBytes - 1, bytes, name);
+    total += bytes + 1 + sizeof(char*);
+  };
+  for (const std::string& argument : command.argv()) {
+    require(!has_nul(argument), "an argument must not contain a NUL");
+    count(argument.size(), "bytes in one argument");
+  }
+  for (const auto& [name, value] : variables_of(spec)) {
+    if (!is_variable_name(name) || has_nul(value)) {
+      throw Failure(invalid_argument("the environment variable " + in_quotes(name) +
+                                     " has an empty name, a '=' in its name, or a NUL"));
+    }
+    count(name.size() + 1 + value.size(), "bytes in one environment variable");
+  }
+  at_most(limits::kCommandBytes, total, "bytes of arguments and environment");
+}
+
+}  // namespace
+
+Result<> check_spec(const v1::JobSpec& spec) {
+  return attempt([&spec] {
+    require_only_known_fields(spec);
+    require_only_known_fields(spec.timeout());
+    require(spec.work_case() != v1::JobSpec::WORK_NOT_SET, "the job has no command");
+    require(!spec.has_timeout() || from_proto(spec.timeout()) > Duration::zero(),
+            "timeout must be above zero");
+    at_most(limits::kKeyBytes, spec.idempotency_key().size(), "bytes in idempotency_key");
+    visit_command(spec, [&spec](const auto& command) { check_command(command, spec); });
+  });
+}
+
+std::vector<std::pair<std::string_view, std::string_view>> variables_of(const v1::JobSpec& spec) {
+  std::vector<std::pair<std::string_view, std::string_view>> variables;
+  variables.reserve(spec.command().env_size() + spec.raw_command().env_size());
+  for (const auto& [name, value] : spec.command().env()) variables.emplace_back(name, value);
+  for (const std::string_view entry : spec.raw_command().env()) {
+    const std::size_t equals = entry.find('=');
+    require(equals != std::string_view::npos, "each of env must be NAME=VALUE");
+    variables.emplace_back(entry.substr(0, equals), entry.substr(equals + 1));
+  }
+  return variables;
+}
+
+}  // namespace poold
