@@ -1,0 +1,11 @@
+add_subdirectory(config)
+add_subdirectory(host)
+add_subdirectory(jobs)
+add_subdirectory(rpc)
+add_subdirectory(run)
+add_subdirectory(store)
+
+add_executable(poold daemon.cc main.cc)
+target_compile_definitions(poold PRIVATE POOLD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(poold PRIVATE poold_host poold_rpc CLI11::CLI11)
+add_dependencies(poold poold-launcher)

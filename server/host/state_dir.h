@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+
+#include "base/file_descriptor.h"
+
+namespace poold {
+
+/// The directory in which a daemon keeps everything, held against a second daemon.
+class StateDir {
+ public:
+  /// Creates what is missing. Throws Failure.
+  explicit StateDir(std::filesystem::path path);
+
+  [[nodiscard]] std::filesystem::path database() const { return path_ / "poold.db"; }
+  [[nodiscard]] std::filesystem::path outputs() const { return path_ / "output"; }
+
+  /// Leaves a note for clients of where the daemon listens.
+  void link_socket(const std::filesystem::path& socket) const;
+
+ private:
+  std::filesystem::path path_;
+  FileDescriptor lock_;
+};
+
+}  // namespace poold

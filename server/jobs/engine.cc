@@ -1,0 +1,161 @@
+#include "server/jobs/engine.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+namespace poold {
+
+using namespace std::chrono_literals;
+
+Engine::Engine(const Parts& parts, const PoolConfigs& pools)
+    : store_(parts.store),
+      writer_([this] { commit(); }),
+      ledger_(store_, parts.output_dir),
+      waiting_room_(ledger_, writer_),
+      supervisor_(ledger_, waiting_room_, writer_, parts.launcher),
+      pools_(ledger_, std::bind_front(&Supervisor::run, &supervisor_),
+             [this] { writer_.post([this] { lifecycle_.count_terminated_pool(); }); }),
+      gate_(store_, ledger_, pools_, waiting_room_),
+      lifecycle_(ledger_, pools_, gate_, supervisor_,
+                 [this, announce = parts.announce](Phase phase) {
+                   announce(phase);
+                   if (phase == Phase::kStopped) stopped_.set_value();
+                 }),
+      readers_(presets::fixed(2), {.thread_factory = named_threads("reader")}) {
+  readers_.prestart_all_core_workers();  // So that a shortage of threads cannot stop reads.
+  std::promise<Result<>> recovered;
+  std::future<Result<>> recovery = recovered.get_future();
+  writer_.post([this, &pools, recovered = std::move(recovered)]() mutable {
+    Result<> result = attempt([this] { lifecycle_.recover(store_); });
+    pools_[std::string(kDefaultPool)];
+    if (result) pools_.configure(pools);
+    recovered.set_value(std::move(result));
+  });
+  if (const Result<> result = recovery.get(); !result) {
+    halt();
+    throw Failure(result.error());
+  }
+}
+
+Engine::~Engine() { halt(); }
+
+void Engine::halt() {
+  stop(0s);
+  stopped_.get_future().wait();
+  writer_.close();
+}
+
+// Runs `step` on the writer's thread. If it throws Failure, that is the reply.
+template <class T, class Step>
+void Engine::post(Reply<T> reply, Step step) {
+  writer_.post([reply = std::move(reply), step = std::move(step)] {
+    if (const Result<> done = attempt([&] { step(reply); }); !done) reply(done.error());
+  });
+}
+
+void Engine::commit() {
+  const Result<> committed = ledger_.commit();
+  if (committed) {
+    store_is_full_ = false;
+    return;
+  }
+  // To exit is as safe as to crash: the store has all that was acknowledged.
+  const Error& error = committed.error();
+  if (error.reason() != v1::ERROR_REASON_DISK_FULL || lifecycle_.phase() >= Phase::kStopping) {
+    spdlog::critical("{}; exiting", error.message());
+    std::_Exit(EXIT_FAILURE);
+  }
+  if (!std::exchange(store_is_full_, true)) spdlog::error("{}", error.message());
+  if (Deadline::clock::now() >= next_try_) {
+    next_try_ = deadline_after(100ms);
+    writer_.post_at(next_try_, [] {});
+  }
+}
+
+void Engine::admit(std::vector<Submission> batch) {
+  writer_.post([this, batch = std::move(batch)] {
+    for (const Submission& submission : batch) gate_.admit(submission);
+  });
+}
+
+void Engine::follow(std::uint64_t id, Subscription subscription) {
+  writer_.post([this, id, subscription = std::move(subscription)] {
+    const Result<> found = attempt([&] { ledger_.subscribe(id, subscription); });
+    if (!found) subscription.refuse(found.error());
+  });
+}
+
+void Engine::leave(std::shared_ptr<Subscriber> subscriber) {
+  writer_.post([this, subscriber = std::move(subscriber)] {
+    std::vector<JobPtr> jobs;
+    jobs.reserve(subscriber->jobs.size());
+    for (Job* const job : subscriber->jobs) jobs.push_back(job->shared_from_this());
+    // Last first, so that none is let into the room that another gives up.
+    std::ranges::sort(jobs, std::greater(),
+                      [](const JobPtr& job) { return std::pair(job->wait, job->id()); });
+    for (const JobPtr& job : jobs) {
+      const bool cancels = Ledger::unsubscribe(*job, *subscriber);
+      if (job->wait == WaitId::kNone) {
+        if (cancels) supervisor_.cancel(job, "its client went away");
+      } else if (job->subscriptions.empty()) {
+        waiting_room_.withdraw(job, {});
+      }
+    }
+  });
+}
+
+void Engine::cancel(std::uint64_t id, Reply<v1::Job> reply) {
+  post(std::move(reply), [this, id](const Reply<v1::Job>& answer) {
+    const JobPtr job = ledger_.find(id);
+    if (!job) {
+      answer(store_.load(id, Store::Detail::kRecord).record);
+      return;
+    }
+    supervisor_.cancel(job, "it was cancelled");
+    ledger_.on_commit([job, answer] { answer(job->record); }, answer);
+  });
+}
+
+void Engine::stats(std::string pool, Reply<v1::Stats> reply) {
+  post(std::move(reply), [this, pool = std::move(pool)](const Reply<v1::Stats>& answer) {
+    answer(pools_.stats(pool));
+  });
+}
+
+void Engine::update_pool(v1::UpdatePoolRequest request, Reply<v1::UpdatePoolResponse> reply) {
+  post(std::move(reply), [this, request = std::move(request)](const auto& answer) {
+    pools_.update(request, answer);
+  });
+}
+
+void Engine::reconfigure(PoolConfigs pools) {
+  writer_.post([this, pools = std::move(pools)] {
+    if (lifecycle_.phase() != Phase::kServing) return;
+    pools_.configure(pools);
+    for (const auto& [name, pool] : pools_) {
+      if (!pool.config()) waiting_room_.withdraw_all(&pool, pools_.unknown(name));
+    }
+  });
+}
+
+void Engine::shutdown() {
+  writer_.post([this] { lifecycle_.shutdown(); });
+}
+
+void Engine::shutdown_now(Reply<std::vector<std::uint64_t>> reply) {
+  writer_.post([this, reply = std::move(reply)] {
+    ledger_.on_commit([reply, drained = lifecycle_.shutdown_now()] { reply(drained); });
+  });
+}
+
+void Engine::stop(Duration timeout) {
+  writer_.post([this] { lifecycle_.stop_starting(); });
+  writer_.post_at(deadline_after(timeout), [this] {
+    lifecycle_.stop_running(v1::JOB_STATE_LOST, "the daemon had to stop while it ran");
+  });
+}
+
+}  // namespace poold

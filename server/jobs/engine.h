@@ -1,0 +1,85 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <future>
+#include <memory>
+#include <vector>
+
+#include "server/config/config.h"
+#include "server/jobs/lifecycle.h"
+
+namespace poold {
+
+/// All that the daemon does with jobs, with no network in sight.
+///
+/// Any thread may call it, and no call blocks. Replies and notices come on threads of the engine's
+/// own, so they must be quick, and none tells of a change before that change is on disk.
+class Engine {
+ public:
+  struct Parts {
+    Store& store;
+    Launcher& launcher;
+    std::filesystem::path output_dir;
+    std::function<void(Phase)> announce;
+  };
+
+  /// Takes up what the store holds, and starts its queued jobs. Throws Failure.
+  Engine(const Parts& parts, const PoolConfigs& pools);
+  /// Stops at once if it has not stopped yet.
+  ~Engine();
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+
+  // Jobs.
+
+  /// Each submission gets a verdict: its job, on disk, or the reason why nothing was stored.
+  void admit(std::vector<Submission> batch);
+  /// Subscribes to an existing job.
+  void follow(std::uint64_t id, Subscription subscription);
+  /// Ends a subscriber's subscriptions, with its submissions that wait for room.
+  void leave(std::shared_ptr<Subscriber> subscriber);
+  void cancel(std::uint64_t id, Reply<v1::Job> reply);
+
+  /// Calls `read` with the store, on a thread that may block, and replies with what it returns.
+  template <class T>
+  void read(std::function<T(Store&)> read, Reply<T> reply) {
+    readers_.execute([this, read = std::move(read), reply = std::move(reply)] {
+      reply(attempt([&] { return read(store_); }));
+    });
+  }
+
+  // Pools.
+
+  void stats(std::string pool, Reply<v1::Stats> reply);
+  void update_pool(v1::UpdatePoolRequest request, Reply<v1::UpdatePoolResponse> reply);
+  void reconfigure(PoolConfigs pools);
+
+  // Stopping. See Lifecycle.
+
+  void shutdown();
+  void shutdown_now(Reply<std::vector<std::uint64_t>> reply);
+  /// Keeps the queue. Jobs that are still running after `timeout` are stopped, and LOST.
+  void stop(Duration timeout);
+
+ private:
+  template <class T, class Step>
+  void post(Reply<T> reply, Step step);
+  void commit();
+  void halt();
+
+  Store& store_;
+  Writer writer_;  // Outlives the workers, which post to it until they are joined.
+  Ledger ledger_;
+  WaitingRoom waiting_room_;
+  Supervisor supervisor_;
+  Pools pools_;
+  Gate gate_;
+  Lifecycle lifecycle_;
+  std::promise<void> stopped_;
+  bool store_is_full_ = false;
+  Deadline next_try_;
+  ThreadPoolExecutor readers_;
+};
+
+}  // namespace poold

@@ -1,0 +1,77 @@
+#include "server/jobs/job.h"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "base/enum_names.h"
+#include "base/job_spec.h"
+#include "base/limits.h"
+#include "base/spec_rules.h"
+#include "base/units.h"
+
+namespace poold {
+namespace {
+
+using enum v1::JobState;
+
+bool is_legal(v1::JobState from, v1::JobState to) {
+  switch (to) {
+    // An eviction is taken back if the commit that was to record it fails.
+    case JOB_STATE_QUEUED: return from == JOB_STATE_UNSPECIFIED || from == JOB_STATE_DISCARDED;
+    case JOB_STATE_RUNNING:
+    case JOB_STATE_DISCARDED:
+    case JOB_STATE_DRAINED: return from == JOB_STATE_QUEUED;
+    case JOB_STATE_CANCELLED: return from == JOB_STATE_QUEUED || from == JOB_STATE_RUNNING;
+    case JOB_STATE_SUCCEEDED:
+    case JOB_STATE_FAILED:
+    case JOB_STATE_TIMED_OUT:
+    case JOB_STATE_LOST: return from == JOB_STATE_RUNNING;
+    default: return false;
+  }
+}
+
+}  // namespace
+
+Result<JobPtr> make_job(v1::JobSpec spec, std::string caller) {
+  if (const Result<> checked = check_spec(spec); !checked) return checked.error();
+  if (spec.has_timeout()) *spec.mutable_timeout() = to_proto(from_proto(spec.timeout()));
+  if (spec.pool().empty()) spec.set_pool(std::string(kDefaultPool));
+
+  auto job = std::make_shared<Job>();
+  job->caller = std::move(caller);
+  job->environment = Environment::intern(Environment::join(variables_of(spec)));
+  edit_command(spec, [&job](auto& command) {
+    job->input = std::move(*command.mutable_stdin());
+    command.clear_stdin();
+    command.clear_env();
+  });
+  *job->record.mutable_spec() = spec;  // A copy has none of the memory that `env` used.
+  job->bytes = weigh(*job);
+  return job;
+}
+
+std::size_t weigh(const StoredJob& job) {
+  return job.record.spec().ByteSizeLong() + job.input.size();
+}
+
+void transition(v1::Job& job, v1::JobState to) {
+  if (!is_legal(job.state(), to)) {
+    throw std::logic_error(
+        fmt::format("job {} cannot go from {} to {}", job.id(), name_of(job.state()), name_of(to)));
+  }
+  job.set_state(to);
+  if (is_final(to)) {
+    job.clear_stopping_as();
+    *job.mutable_finish_time() = timestamp_now();
+  } else if (to == JOB_STATE_RUNNING) {
+    job.set_attempts(job.attempts() + 1);
+    *job.mutable_start_time() = timestamp_now();
+  } else {
+    job.clear_error();
+    job.clear_finish_time();
+    if (!job.has_submit_time()) *job.mutable_submit_time() = timestamp_now();
+  }
+}
+
+}  // namespace poold

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <stop_token>
+#include <vector>
+
+#include "poold/thread_pool_executor.h"
+#include "server/jobs/subscriber.h"
+#include "server/run/output.h"
+#include "server/store/store.h"
+
+namespace poold {
+
+class Pool;
+
+/// A job from its submission until its final state has been committed.
+///
+/// Its spec, environment and input never change, and its worker reads them. The rest belongs to the
+/// writer's thread. Until its pool has taken it, it has no id and no state.
+struct Job : StoredJob, std::enable_shared_from_this<Job> {
+  Pool* pool = nullptr;
+  std::size_t bytes = 0;  ///< What it counts for in queue_bytes, besides its environment.
+  /// Its place in the queue. Any thread that makes room may queue it.
+  std::atomic<Ticket> ticket = Ticket::kNone;
+  WaitId wait = WaitId::kNone;  ///< Set while it is in the waiting room.
+
+  bool stored = false;     ///< Some version of it has been committed.
+  bool changed = false;    ///< `record` is ahead of the store.
+  bool withdrawn = false;  ///< It was refused after all, and must not run.
+
+  std::vector<Subscription> subscriptions;
+  std::shared_ptr<Output> output;           ///< Made when it starts, or when someone follows it.
+  std::stop_source stop{std::nostopstate};  ///< Made when it starts.
+
+  [[nodiscard]] std::uint64_t id() const { return record.id(); }
+  [[nodiscard]] v1::JobState state() const { return record.state(); }
+  [[nodiscard]] const v1::JobSpec& spec() const { return record.spec(); }
+};
+
+using JobPtr = std::shared_ptr<Job>;
+
+/// Checks a submitted spec, and makes a job of it.
+Result<JobPtr> make_job(v1::JobSpec spec, std::string caller);
+
+/// What a job counts for in queue_bytes, besides its environment.
+[[nodiscard]] std::size_t weigh(const StoredJob& job);
+
+/// The state machine. A job's state changes nowhere else, and an illegal change is a logic_error.
+void transition(v1::Job& job, v1::JobState to);
+
+}  // namespace poold

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "server/jobs/gate.h"
+#include "server/jobs/ledger.h"
+#include "server/jobs/pools.h"
+#include "server/jobs/supervisor.h"
+
+namespace poold {
+
+/// The engine goes through these in order, and may skip kDraining or kStopping.
+enum class Phase {
+  kServing,
+  kDraining,  ///< Accepts no job, and runs the queued ones.
+  kStopping,  ///< Starts no job either.
+  kStopped,   ///< Has no job running. Only questions are answered.
+};
+
+/// How the engine starts, and the three ways in which it stops. For the writer's thread.
+class Lifecycle {
+ public:
+  Lifecycle(Ledger& ledger, Pools& pools, Gate& gate, Supervisor& supervisor,
+            std::function<void(Phase)> announce);
+
+  /// Queues the jobs that the store has as queued, and settles those that it has as running.
+  void recover(Store& store);
+
+  /// Runs what is queued, then stops.
+  void shutdown();
+  /// Cancels the running jobs, and returns the queued ones, now DRAINED, in the order of the
+  /// queues.
+  std::vector<std::uint64_t> shutdown_now();
+  /// Keeps the queued jobs for the next start, and lets the running ones finish.
+  void stop_starting();
+  /// Stops the running jobs, which will end in `state`.
+  void stop_running(v1::JobState state, const std::string& why);
+
+  /// Must follow the termination of each pool.
+  void count_terminated_pool();
+
+  [[nodiscard]] Phase phase() const { return phase_; }
+
+ private:
+  bool enter(Phase phase);
+
+  Ledger& ledger_;
+  Pools& pools_;
+  Gate& gate_;
+  Supervisor& supervisor_;
+  const std::function<void(Phase)> announce_;
+  Phase phase_ = Phase::kServing;
+  std::size_t terminated_pools_ = 0;
+  std::vector<std::uint64_t> drained_;
+};
+
+}  // namespace poold

@@ -1,0 +1,90 @@
+#include "server/jobs/pools.h"
+
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include <utility>
+
+#include "base/text.h"
+
+namespace poold {
+
+Pools::Pools(Ledger& ledger, RunJob run, std::function<void()> terminated)
+    : ledger_(ledger), run_(std::move(run)), terminated_(std::move(terminated)) {}
+
+Pool& Pools::operator[](const std::string& name) {
+  return pools_.try_emplace(name, name, run_, terminated_).first->second;
+}
+
+Pool& Pools::configured(const std::string& name) {
+  const auto found = pools_.find(name);
+  if (found == pools_.end() || !found->second.config()) throw Failure(unknown(name));
+  return found->second;
+}
+
+Error Pools::unknown(const std::string& name) const {
+  std::vector<std::string_view> names;
+  for (const auto& [known, pool] : pools_) {
+    if (pool.config()) names.emplace_back(known);
+  }
+  return make_error(v1::ERROR_REASON_UNKNOWN_POOL,
+                    fmt::format("there is no pool {}; the nearest is '{}'", in_quotes(name),
+                                nearest(name.substr(0, limits::kPoolNameBytes), names)));
+}
+
+void Pools::configure(const PoolConfigs& configs) {
+  for (const auto& [name, config] : configs) {
+    Pool& pool = (*this)[name];
+    const std::size_t overridden = pool.admin_override().settings.ByteSizeLong();
+    pool.configure(&config);
+    if (pool.admin_override().settings.ByteSizeLong() != overridden) {
+      spdlog::info("pool '{}': keys edited in the config file replace an earlier resize", name);
+      ledger_.save_override(name, pool.admin_override());
+    }
+  }
+  for (auto& [name, pool] : pools_) {
+    if (configs.contains(name)) continue;
+    pool.configure(nullptr);
+    if (const std::size_t kept = pool.executor().statistics().queue_size; kept > 0) {
+      spdlog::warn("pool '{}' is not in the config file; its {} jobs wait for it", name, kept);
+    }
+  }
+}
+
+void Pools::update(const v1::UpdatePoolRequest& request,
+                   const Reply<v1::UpdatePoolResponse>& reply) {
+  Pool& pool = configured(request.pool().empty() ? std::string(kDefaultPool) : request.pool());
+  const PoolOverride former = pool.admin_override();
+  v1::UpdatePoolResponse response;
+  *response.mutable_before() = pool.settings();
+  pool.set_override(pool.override_for(request)).value();
+  *response.mutable_after() = pool.settings();
+
+  ledger_.save_override(pool.name(), pool.admin_override());
+  ledger_.on_commit(
+      [&pool, reply, response] {
+        const v1::PoolSettings& now = response.after();
+        spdlog::info("pool '{}' now has core {}, max {}, queue {}", pool.name(), now.core_size(),
+                     now.max_size(), format_capacity(now.queue_capacity()));
+        reply(response);
+      },
+      [this, &pool, reply, former](const Error& error) {
+        if (pool.set_override(former)) ledger_.save_override(pool.name(), former);
+        reply(error);
+      });
+}
+
+v1::Stats Pools::stats(const std::string& name) const {
+  v1::Stats all;
+  for (const auto& [known, pool] : pools_) {
+    if (!name.empty() && name != known) continue;
+    v1::PoolStats stats = pool.stats();
+    if (pool.config() || stats.queue_size() + stats.active_count() > 0) {
+      *all.add_pools() = std::move(stats);
+    }
+  }
+  if (all.pools().empty()) throw Failure(unknown(name));
+  return all;
+}
+
+}  // namespace poold

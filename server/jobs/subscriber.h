@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <unordered_set>
+
+#include "base/result.h"
+#include "poold/v1/job.pb.h"
+#include "server/run/output.h"
+
+namespace poold {
+
+struct Job;
+
+/// News of a job. It tells only of what has been committed.
+struct Notice {
+  enum class Kind {
+    kVerdict,  ///< The answer to a submission or a question: the job as it is, or a refusal.
+    kOutcome,  ///< The job in its final state, or an error if the daemon stopped before that.
+  };
+
+  Kind kind = Kind::kVerdict;
+  std::uint64_t tag = 0;  ///< Which of the subscriber's requests this is about.
+  Result<v1::Job> job;
+  bool outcome_follows = false;
+  std::shared_ptr<Output> output = nullptr;  ///< For subscribers who want it, if there is any.
+};
+
+/// One call's or one stream's line to the engine. It costs no thread while it waits.
+struct Subscriber {
+  /// Called on the writer's thread, so it must be quick.
+  std::function<void(Notice)> deliver;
+  bool wants_output = false;
+  /// The jobs that it has subscriptions to. The writer's thread's alone.
+  std::unordered_set<Job*> jobs = {};
+};
+
+/// What a subscriber has yet to hear about one job.
+struct Subscription {
+  std::shared_ptr<Subscriber> subscriber;
+  std::uint64_t tag = 0;
+  bool awaits_outcome = false;
+  bool cancels_on_leaving = false;
+  bool awaits_verdict = true;
+
+  void refuse(Error error) const {
+    subscriber->deliver({.kind = awaits_verdict ? Notice::Kind::kVerdict : Notice::Kind::kOutcome,
+                         .tag = tag,
+                         .job = std::move(error)});
+  }
+};
+
+}  // namespace poold

@@ -1,0 +1,107 @@
+#include "server/jobs/supervisor.h"
+
+#include <spdlog/spdlog.h>
+
+#include <utility>
+
+#include "base/enum_names.h"
+#include "server/jobs/invocation.h"
+#include "server/jobs/pool.h"
+
+namespace poold {
+
+void Supervisor::run(const JobPtr& job, const TaskContext& context) {
+  std::promise<std::optional<Clearance>> answer;
+  std::future<std::optional<Clearance>> answered = answer.get_future();
+  writer_.post(
+      [this, job, answer = std::move(answer)]() mutable { start(job, std::move(answer)); });
+  const std::optional<Clearance> clearance = answered.get();
+  if (!clearance) return;
+
+  thread_local CommandRunner runner(launcher_);  // Its shim lives as long as this worker.
+  Ending ending = runner.run(
+      invocation_of(*job, clearance->attempt, *clearance->pool, account_), *clearance->output,
+      clearance->stop, [&](v1::JobState state, std::string why) {
+        writer_.post([this, job, state, why = std::move(why)] { stop(job, state, why); });
+      });
+
+  context.mark_finishing();
+  writer_.post([this, job, ending = std::move(ending)] { finish(job, ending); });
+}
+
+void Supervisor::start(const JobPtr& job, std::promise<std::optional<Clearance>> answer) {
+  waiting_room_.seat(job);
+  Pool& pool = *job->pool;
+  const bool due = starting_ && !job->withdrawn && job->state() == v1::JOB_STATE_QUEUED;
+  if (!due || !pool.config()) {
+    // The pool has just left the config file, so its executor is paused and will keep the job.
+    if (due) std::ignore = pool.executor().requeue(pool.task_for(job));
+    answer.set_value({});
+    return;
+  }
+  job->stop = {};
+  ledger_.move(job, v1::JOB_STATE_RUNNING);
+  Clearance clearance{.attempt = job->record.attempts(),
+                      .pool = pool.config(),
+                      .output = ledger_.output_of(*job),
+                      .stop = job->stop.get_token()};
+  ledger_.on_commit([job, clearance = std::move(clearance), answer = std::move(answer)]() mutable {
+    answer.set_value(job->withdrawn ? std::nullopt : std::optional(std::move(clearance)));
+  });
+}
+
+void Supervisor::finish(const JobPtr& job, const Ending& ending) {
+  v1::Job& record = job->record;
+  if (ending.exit_code) record.set_exit_code(*ending.exit_code);
+  record.set_signal(ending.signal);
+  *record.mutable_cpu_time() = to_proto(ending.cpu_time);
+  record.set_peak_memory_bytes(ending.peak_memory_bytes);
+  record.set_stdout_bytes(job->output->size(kStdout));
+  record.set_stderr_bytes(job->output->size(kStderr));
+
+  v1::JobState state = record.stopping_as();
+  if (state == v1::JOB_STATE_UNSPECIFIED) {
+    const bool succeeded = ending.exit_code == 0 && ending.error.empty();
+    state = succeeded ? v1::JOB_STATE_SUCCEEDED : v1::JOB_STATE_FAILED;
+  }
+  if (!ending.error.empty() && ending.error != record.error()) {
+    record.set_error(record.error().empty() ? ending.error : record.error() + "; " + ending.error);
+  }
+  ledger_.move(job, state);
+  if (state != v1::JOB_STATE_SUCCEEDED && state != v1::JOB_STATE_CANCELLED &&
+      !record.error().empty()) {
+    spdlog::info("job {} {}: {}", job->id(), name_of(state), record.error());
+  }
+}
+
+void Supervisor::stop(const JobPtr& job, v1::JobState state, std::string why) {
+  if (job->state() != v1::JOB_STATE_RUNNING) return;
+  if (job->record.stopping_as() != v1::JOB_STATE_UNSPECIFIED) return;
+  job->record.set_stopping_as(state);
+  job->record.set_error(std::move(why));
+  ledger_.touch(job);
+  ledger_.on_commit([job] { job->stop.request_stop(); });
+}
+
+void Supervisor::cancel(const JobPtr& job, std::string why) {
+  if (job->state() != v1::JOB_STATE_QUEUED) {
+    stop(job, v1::JOB_STATE_CANCELLED, std::move(why));
+    return;
+  }
+  job->pool->take_back(*job);
+  job->record.set_error(std::move(why));
+  ledger_.move(job, v1::JOB_STATE_CANCELLED);
+}
+
+void Supervisor::settle_orphan(const JobPtr& job) {
+  v1::Job& record = job->record;
+  const auto sizes = Output::sizes_on_disk(ledger_.output_stem(record));
+  record.set_stdout_bytes(sizes[kStdout]);
+  record.set_stderr_bytes(sizes[kStderr]);
+  const bool was_stopping = record.stopping_as() != v1::JOB_STATE_UNSPECIFIED;
+  record.set_error((was_stopping ? record.error() + "; " : "") +
+                   "the daemon died while it ran, and its last output may be missing");
+  ledger_.move(job, was_stopping ? record.stopping_as() : v1::JOB_STATE_LOST);
+}
+
+}  // namespace poold

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+
+#include "server/jobs/ledger.h"
+#include "server/jobs/writer.h"
+
+namespace poold {
+
+/// The submissions that wait for room in a pool. For the writer's thread.
+///
+/// The executor keeps the line, and admits from it on whichever thread makes room. The writer hears
+/// of that later, and perhaps out of order, so this mirrors the line to give ids in order.
+class WaitingRoom {
+ public:
+  WaitingRoom(Ledger& ledger, Writer& writer) : ledger_(ledger), writer_(writer) {}
+
+  [[nodiscard]] bool can_hold(const Job& job) const;
+
+  /// Offers the job to its pool, and has it wait if it must. False if the pool refused it.
+  bool enter(const JobPtr& job);
+
+  /// Accepts a job that its pool has admitted, and before it those that were ahead in line.
+  /// Does nothing for one that is already accepted, or withdrawn.
+  void seat(const JobPtr& job);
+
+  void withdraw(const JobPtr& job, const Error& why);
+  /// Those of one pool, or of all if it is null.
+  void withdraw_all(const Pool* pool, const Error& why);
+
+ private:
+  using Line = std::map<WaitId, JobPtr>;
+
+  void leave(Job& job);
+
+  Ledger& ledger_;
+  Writer& writer_;
+  std::map<const Pool*, Line> lines_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace poold

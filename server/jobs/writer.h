@@ -1,0 +1,45 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <thread>
+#include <vector>
+
+#include "poold/deadline.h"
+#include "poold/mutex.h"
+#include "poold/task.h"
+
+namespace poold {
+
+/// The thread that owns the jobs and writes to the store.
+///
+/// It runs whatever has been posted, in order, and then `commit` once. What is posted during a
+/// commit shares the next, so the busier the daemon is, the less each job pays for syncing.
+class Writer {
+ public:
+  explicit Writer(std::function<void()> commit);
+  ~Writer() { close(); }
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+
+  void post(Task step);
+  void post_at(Deadline time, Task step);
+
+  /// Runs what has been posted, but no timer, and joins. Later steps are never run.
+  void close();
+
+ private:
+  void run();
+  bool take(std::vector<Task>& steps);
+
+  const std::function<void()> commit_;
+  Mutex mutex_;
+  std::condition_variable posted_;
+  std::vector<Task> steps_ POOLD_GUARDED_BY(mutex_);
+  std::multimap<Deadline, Task> timers_ POOLD_GUARDED_BY(mutex_);
+  bool closing_ POOLD_GUARDED_BY(mutex_) = false;
+  std::thread thread_;
+};
+
+}  // namespace poold

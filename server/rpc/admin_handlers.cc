@@ -1,0 +1,114 @@
+#include <grpcpp/alarm.h>
+
+#include <utility>
+
+#include "server/jobs/drain_cursor.h"
+#include "server/rpc/handlers.h"
+
+namespace poold::rpc {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Asks, sends, waits, and again: a slow client gets fewer snapshots, and none piles up.
+class WatchStats : public std::enable_shared_from_this<WatchStats> {
+ public:
+  WatchStats(Streaming<v1::WatchStatsRequest, v1::Stats> call, Engine& engine, Duration interval)
+      : call_(std::move(call)), engine_(engine), interval_(interval) {}
+
+  void start() {
+    call_->on_done([this] { cut_wait_short(); });
+    call_->on_phase([this](Phase phase) {
+      stopped_ = phase == Phase::kStopped;
+      cut_wait_short();
+    });
+    ask();
+  }
+
+ private:
+  void ask() {
+    engine_.stats(call_->request().pool(),
+                  call_->on_reply<v1::Stats>([this, last = stopped_](const v1::Stats& stats) {
+                    call_->write(stats, [this] { wait(); });
+                    if (last) call_->finish();
+                  }));
+  }
+
+  void wait() {
+    const Duration pause = stopped_ ? 0s : interval_;
+    alarm_.Set(call_->loop().queue(),
+               gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
+                            gpr_time_from_nanos(pause.count(), GPR_TIMESPAN)),
+               waiting_.then([self = shared_from_this()](bool) {
+                 if (self->call_->is_open()) self->ask();
+               }));
+  }
+
+  void cut_wait_short() {
+    if (waiting_.pending()) alarm_.Cancel();
+  }
+
+  const Streaming<v1::WatchStatsRequest, v1::Stats> call_;
+  Engine& engine_;
+  const Duration interval_;
+  grpc::Alarm alarm_;
+  Operation waiting_;
+  bool stopped_ = false;
+};
+
+using DrainCall = RespondingCall<v1::DrainedJobs, grpc::ServerAsyncWriter<v1::DrainedJobs>>;
+
+void send_drained(DrainCall& call, Engine& engine, const std::shared_ptr<DrainCursor>& cursor) {
+  using Message = std::optional<v1::DrainedJobs>;
+  engine.read<Message>(
+      [cursor](Store& store) { return cursor->next(store); },
+      call.on_reply<Message>([&call, &engine, cursor](const Message& message) {
+        if (!message) return call.finish();
+        call.write(*message, [&call, &engine, cursor] { send_drained(call, engine, cursor); });
+      }));
+}
+
+Reply<std::vector<std::uint64_t>> then_send_drained(DrainCall& call, Engine& engine) {
+  return call.on_reply<std::vector<std::uint64_t>>(
+      [&call, &engine](std::vector<std::uint64_t> ids) {
+        send_drained(call, engine, std::make_shared<DrainCursor>(std::move(ids)));
+      });
+}
+
+}  // namespace
+
+void get_stats(const Unary<v1::GetStatsRequest, v1::Stats>& call, Engine& engine) {
+  engine.stats(call->request().pool(), call->reply());
+}
+
+void watch_stats(const Streaming<v1::WatchStatsRequest, v1::Stats>& call, Engine& engine) {
+  const v1::WatchStatsRequest& request = call->request();
+  const Duration interval = request.has_interval() ? from_proto(request.interval()) : 1s;
+  if (interval < 10ms || interval > 1h) {
+    call->fail(invalid_argument("interval must be from 10ms to 1h"));
+    return;
+  }
+  call->keep(std::make_shared<WatchStats>(call, engine, interval)).start();
+}
+
+void update_pool(const Unary<v1::UpdatePoolRequest, v1::UpdatePoolResponse>& call, Engine& engine) {
+  engine.update_pool(call->request(), call->reply());
+}
+
+void shutdown(const Unary<v1::ShutdownRequest, v1::ShutdownResponse>& call, Engine& engine) {
+  engine.shutdown();
+  const Phase awaited = call->request().wait() ? Phase::kStopped : Phase::kDraining;
+  call->on_phase([call = call.get(), awaited](Phase phase) {
+    if (phase >= awaited) call->finish({});
+  });
+}
+
+void shutdown_now(const Streaming<v1::ShutdownNowRequest, v1::DrainedJobs>& call, Engine& engine) {
+  engine.shutdown_now(then_send_drained(*call, engine));
+}
+
+void read_drained(const Streaming<v1::ReadDrainedRequest, v1::DrainedJobs>& call, Engine& engine) {
+  engine.read<std::vector<std::uint64_t>>(&Store::drained, then_send_drained(*call, engine));
+}
+
+}  // namespace poold::rpc

@@ -1,0 +1,50 @@
+#include "server/rpc/calls.h"
+
+#include <vector>
+
+namespace poold::rpc {
+
+Loop& Call::loop() const { return calls_.loop_; }
+
+const std::string& Call::caller() const { return calls_.caller_; }
+
+Phase Call::phase() const { return calls_.phase_; }
+
+void Call::note_progress() { ++calls_.progress_; }
+
+void Call::on_phase(std::function<void(Phase)> action) {
+  on_phase_ = std::move(action);
+  on_phase_(calls_.phase_);
+}
+
+// Returns the tag for the call's arrival.
+void* Calls::prepare(Call& call, std::function<void()> arrived) {
+  call.context_.AsyncNotifyWhenDone(
+      call.ending_.then([this, self = call.shared_from_this()](bool) { end(*self); }));
+  return call.arriving_.then([this, &call, arrived = std::move(arrived)](bool ok) {
+    if (!ok) {
+      call.ending_.abandon();  // The server has shut down, and this call never began.
+      return;
+    }
+    if (call.is_open()) open_.insert(&call);
+    open_count_ = open_.size();
+    arrived();
+  });
+}
+
+void Calls::end(Call& call) {
+  call.done_ = true;
+  call.on_phase_ = nullptr;
+  for (Task& action : std::exchange(call.on_done_, {})) action();
+  open_.erase(&call);
+  open_count_ = open_.size();
+}
+
+void Calls::enter(Phase phase) {
+  phase_ = phase;
+  for (Call* const call : open_) {
+    if (call->is_open() && call->on_phase_) call->on_phase_(phase);
+  }
+}
+
+}  // namespace poold::rpc

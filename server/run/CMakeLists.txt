@@ -1,0 +1,11 @@
+add_library(poold_shim_protocol STATIC shim_protocol.cc)
+target_include_directories(poold_shim_protocol PUBLIC ${PROJECT_SOURCE_DIR})
+
+add_executable(poold-launcher
+  launcher/main.cc launcher/process_tree.cc launcher/shim.cc launcher/spawn.cc)
+target_link_libraries(poold-launcher PRIVATE poold_shim_protocol)
+
+add_library(poold_run STATIC capture.cc command_runner.cc launcher.cc output.cc output_cursor.cc)
+target_link_libraries(poold_run
+  PUBLIC poold_base poold::pool
+  PRIVATE poold_shim_protocol spdlog::spdlog)

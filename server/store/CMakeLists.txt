@@ -1,0 +1,4 @@
+add_library(poold_store STATIC environment.cc sqlite.cc sqlite_schema.cc sqlite_store.cc store.cc)
+target_link_libraries(poold_store
+  PUBLIC poold_base
+  PRIVATE poold::pool OpenSSL::Crypto SQLite::SQLite3)

@@ -1,0 +1,92 @@
+#include "server/store/sqlite.h"
+
+#include <sqlite3.h>
+
+#include "base/result.h"
+#include "base/text.h"
+
+namespace poold::sqlite {
+namespace {
+
+void check(sqlite3* database, int code) {
+  if (code == SQLITE_OK) return;
+  if (code == SQLITE_FULL) {
+    throw Failure(make_error(v1::ERROR_REASON_DISK_FULL, "the disk of the daemon's store is full"));
+  }
+  throw Failure(make_error(v1::ERROR_REASON_INTERNAL,
+                           "the store failed: " + printable(sqlite3_errmsg(database))));
+}
+
+void check(sqlite3_stmt* statement, int code) { check(sqlite3_db_handle(statement), code); }
+
+const char* or_null(std::string_view bytes) { return bytes.empty() ? nullptr : bytes.data(); }
+
+}  // namespace
+
+bool Rows::next() {
+  const int code = sqlite3_step(statement_.get());
+  if (code != SQLITE_ROW && code != SQLITE_DONE) check(statement_.get(), code);
+  return code == SQLITE_ROW;
+}
+
+std::uint64_t Rows::integer(int column) const {
+  return static_cast<std::uint64_t>(sqlite3_column_int64(statement_.get(), column));
+}
+
+std::string_view Rows::bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_.get(), column))};
+}
+
+void Rows::bind(int index, std::uint64_t value) {
+  check(statement_.get(),
+        sqlite3_bind_int64(statement_.get(), index, static_cast<sqlite3_int64>(value)));
+}
+
+void Rows::bind(int index, std::string_view text) {
+  check(statement_.get(), sqlite3_bind_text64(statement_.get(), index, or_null(text), text.size(),
+                                              SQLITE_STATIC, SQLITE_UTF8));
+}
+
+void Rows::bind(int index, Blob blob) {
+  check(statement_.get(), sqlite3_bind_blob64(statement_.get(), index, or_null(blob.bytes),
+                                              blob.bytes.size(), SQLITE_STATIC));
+}
+
+void Rows::Reset::operator()(sqlite3_stmt* statement) const { sqlite3_reset(statement); }
+
+Connection::Connection(const std::filesystem::path& file, Access access) {
+  constexpr int kBusyMilliseconds = 10'000;
+  const int mode =
+      access == Access::kWrite ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
+  sqlite3* database = nullptr;
+  const int code = sqlite3_open_v2(file.c_str(), &database, mode | SQLITE_OPEN_NOMUTEX, nullptr);
+  database_.reset(database);
+  check(database, code);
+  sqlite3_busy_timeout(database, kBusyMilliseconds);
+}
+
+void Connection::script(const std::string& sql) {
+  check(database_.get(), sqlite3_exec(database_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Connection::roll_back() {
+  if (sqlite3_get_autocommit(database_.get()) == 0) execute("ROLLBACK");
+}
+
+sqlite3_stmt* Connection::prepared(const char* sql) {
+  auto& statement = statements_[sql];
+  if (!statement) {
+    sqlite3_stmt* made = nullptr;
+    check(database_.get(),
+          sqlite3_prepare_v3(database_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &made, nullptr));
+    statement.reset(made);
+  }
+  return statement.get();
+}
+
+void Connection::Close::operator()(sqlite3* database) const { sqlite3_close(database); }
+
+void Connection::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+}  // namespace poold::sqlite

@@ -1,0 +1,74 @@
+#include "server/store/sqlite_schema.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/result.h"
+
+namespace poold::sqlite {
+namespace {
+
+constexpr std::uint64_t kApplicationId = 0x706F6F6C;  // "pool"
+
+// Element N takes a store from version N to N + 1. Never edit one that has been released.
+constexpr std::array kMigrations{
+    R"(
+    -- `record` is a poold.v1.Job. The other columns repeat what queries need of it.
+    CREATE TABLE jobs (
+      id INTEGER PRIMARY KEY AUTOINCREMENT,
+      state INTEGER NOT NULL,
+      pool TEXT NOT NULL,
+      caller TEXT NOT NULL,
+      key TEXT,
+      environment BLOB,
+      record BLOB NOT NULL);
+    CREATE INDEX jobs_by_state ON jobs (state);
+    CREATE UNIQUE INDEX jobs_by_key ON jobs (caller, key) WHERE key IS NOT NULL;
+
+    CREATE TABLE environments (digest BLOB PRIMARY KEY, block BLOB NOT NULL);
+    CREATE TABLE inputs (job INTEGER PRIMARY KEY, stdin BLOB NOT NULL);
+    CREATE TABLE outputs (
+      job INTEGER NOT NULL,
+      attempt INTEGER NOT NULL,
+      stdout BLOB,
+      stderr BLOB,
+      PRIMARY KEY (job, attempt));
+
+    -- Both are poold.v1.PoolSettings.
+    CREATE TABLE pool_overrides (pool TEXT PRIMARY KEY, settings BLOB, file_settings BLOB);
+    CREATE TABLE last_drain (position INTEGER PRIMARY KEY, job INTEGER NOT NULL);
+    )"};
+
+[[noreturn]] void refuse(std::string why) {
+  throw Failure(make_error(v1::ERROR_REASON_INTERNAL, std::move(why)));
+}
+
+}  // namespace
+
+void prepare_store(Connection& writer) {
+  const bool is_new = writer.integer("SELECT count(*) FROM sqlite_schema") == 0;
+  if (!is_new && writer.integer("PRAGMA application_id") != kApplicationId) {
+    refuse("it is not a poold store");
+  }
+  const std::uint64_t version = writer.integer("PRAGMA user_version");
+  if (version > kMigrations.size()) {
+    refuse(fmt::format("it has format {}, and this poold knows only {}; use a newer poold", version,
+                       kMigrations.size()));
+  }
+
+  // In WAL mode only FULL syncs every commit.
+  writer.script(R"(
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA journal_size_limit = 16777216;
+    PRAGMA secure_delete = FAST;
+    PRAGMA temp_store = MEMORY;)");
+  for (std::uint64_t from = version; from < kMigrations.size(); ++from) {
+    writer.script(
+        fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT;",
+                    kMigrations[from], kApplicationId, from + 1));
+  }
+}
+
+}  // namespace poold::sqlite

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "server/store/sqlite.h"
+
+namespace poold::sqlite {
+
+/// Sets the writer's connection up for durable commits, and brings the schema up to date.
+/// Throws Failure, having changed nothing, for a database that is not ours or is newer.
+void prepare_store(Connection& writer);
+
+}  // namespace poold::sqlite
