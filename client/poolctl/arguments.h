@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/file_descriptor.h"
+#include "base/result.h"
+
+// Checks on what the user typed. They throw a Failure that names the option.
+namespace poold::ctl {
+
+template <class T>
+T argument(std::string_view option, Result<T> parsed) {
+  if (!parsed)
+    throw Failure(invalid_argument(std::string(option) + ": " + parsed.error().message()));
+  return std::move(parsed).value();
+}
+
+/// For a field that must be UTF-8.
+std::string text_argument(std::string_view option, std::string text);
+
+/// A file to read, or stdin if its name is `-`.
+class InputFile {
+ public:
+  explicit InputFile(const std::string& name);
+
+  [[nodiscard]] int descriptor() const { return file_ ? file_.get() : STDIN_FILENO; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  std::string name_ = "stdin";
+  FileDescriptor file_;
+};
+
+}  // namespace poold::ctl

@@ -1,0 +1,224 @@
+// poolctl batch: the half that hears what became of the jobs, and prints it.
+
+#include <fmt/format.h>
+#include <sysexits.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/limits.h"
+#include "client/poolctl/commands.h"
+#include "client/poolctl/describe.h"
+#include "client/poolctl/exit_status.h"
+#include "client/poolctl/feeder.h"
+#include "client/poolctl/printing.h"
+#include "client/poolctl/progress_line.h"
+
+namespace poold::ctl {
+namespace {
+
+// "3, 7-9, 12".
+std::string ranges_of(std::vector<std::uint64_t> numbers) {
+  constexpr std::size_t kMostRanges = 20;
+  std::ranges::sort(numbers);
+  std::vector<std::string> ranges;
+  for (auto first = numbers.begin(); first != numbers.end();) {
+    if (ranges.size() == kMostRanges) {
+      ranges.push_back(fmt::format("and {} more", numbers.end() - first));
+      break;
+    }
+    auto last = std::adjacent_find(first, numbers.end(),
+                                   [](auto one, auto next) { return next > one + 1; });
+    if (last == numbers.end()) --last;
+    ranges.push_back(*first == *last ? std::to_string(*first)
+                                     : fmt::format("{}-{}", *first, *last));
+    first = std::next(last);
+  }
+  return fmt::format("{}", fmt::join(ranges, ", "));
+}
+
+// Whether a refusal would hold for the lines to come as well.
+bool stops_batch(v1::ErrorReason reason) {
+  return reason != v1::ERROR_REASON_POOL_SATURATED && reason != v1::ERROR_REASON_KEY_CONFLICT;
+}
+
+class Batch {
+ public:
+  Batch(const Client& client, const Options& options)
+      : client_(client),
+        options_(options),
+        input_(options, client.socket()),
+        stream_(client.open_stream()),
+        feeder_(input_, stream_, options) {}
+
+  int run() {
+    const Result<> heard = attempt([this] {
+      while (std::optional<v1::SubmitStreamResponse> response = stream_.receive().value()) {
+        for (const v1::Verdict& verdict : response->verdicts()) hear(verdict);
+        for (v1::Outcome& outcome : *response->mutable_outcomes()) hear(std::move(outcome));
+        const Feeder::Progress now = feeder_.progress();
+        progress_.show(now.settled, now.sent, failed_);
+      }
+    });
+    progress_.clear();
+    if (!heard) interruption_ = heard.error();
+    return conclude();
+  }
+
+ private:
+  struct Refusal {
+    Error error;
+    std::vector<std::uint64_t> lines;
+  };
+
+  // Held for --keep-order. Beyond this, outputs are fetched again when their turn comes.
+  static constexpr std::size_t kMostHeldBytes = 16 * kMiB;
+
+  void hear(const v1::Verdict& verdict) {
+    v1::Outcome all_there_is;
+    all_there_is.set_index(verdict.index());
+    if (verdict.has_error()) {
+      refused(verdict);
+    } else if (options_.batch.detach) {
+      all_there_is.mutable_job()->set_id(verdict.id());
+      all_there_is.mutable_job()->set_state(verdict.state());
+    } else {
+      unfinished_[verdict.index()] = verdict.id();
+      return;
+    }
+    hear(std::move(all_there_is));
+  }
+
+  void refused(const v1::Verdict& verdict) {
+    const v1::ErrorReason reason = verdict.error().reason();
+    Refusal& refusal = refusals_[reason];
+    if (refusal.lines.empty()) refusal.error = verdict.error();
+    refusal.lines.push_back(feeder_.line_of(verdict.index()));
+    if (stops_batch(reason)) feeder_.stop();
+  }
+
+  void hear(v1::Outcome outcome) {
+    const std::uint64_t index = outcome.index();
+    if (outcome.has_error()) {
+      interruption_ = outcome.error();
+      feeder_.stop();
+    } else {
+      unfinished_.erase(index);
+    }
+    if (options_.batch.keep_order || options_.batch.detach) {
+      present_in_order(std::move(outcome));
+    } else {
+      present(outcome);
+    }
+    feeder_.settle(index);
+  }
+
+  void present_in_order(v1::Outcome outcome) {
+    if (held_bytes_ > kMostHeldBytes) {
+      std::string().swap(*outcome.mutable_stdout_data());
+      std::string().swap(*outcome.mutable_stderr_data());
+    }
+    held_bytes_ += outcome.ByteSizeLong();
+    held_[outcome.index()].Swap(&outcome);
+    while (const auto next = held_.extract(presented_)) {
+      held_bytes_ -= next.mapped().ByteSizeLong();
+      present(next.mapped());
+      ++presented_;
+    }
+  }
+
+  void present(const v1::Outcome& outcome) {
+    if (!outcome.has_job()) return;
+    const v1::Job& job = outcome.job();
+    const bool failed = options_.batch.detach ? job.state() == v1::JOB_STATE_DISCARDED
+                                              : job.state() != v1::JOB_STATE_SUCCEEDED;
+    if (failed || options_.json || options_.batch.detach ||
+        job.stdout_bytes() + job.stderr_bytes() > 0) {
+      progress_.clear();
+    }
+    if (options_.json) {
+      print(json_line(job));
+    } else if (options_.batch.detach) {
+      print(fmt::format("{}\n", job.id()));
+    } else {
+      print_whole_output(outcome);
+    }
+    ++accepted_;
+    if (!failed) return;
+    ++failed_;
+    discarded_ += job.state() == v1::JOB_STATE_DISCARDED ? 1 : 0;
+    complain(outcome_of(job) + (job.has_spec() ? ": " + command_line_of(job.spec()) : ""));
+  }
+
+  void print_whole_output(const v1::Outcome& outcome) const {
+    print(outcome.stdout_data());
+    print_to_stderr(outcome.stderr_data());
+    v1::ReadOutputRequest rest;
+    rest.set_id(outcome.job().id());
+    rest.set_stdout_offset(outcome.stdout_data().size());
+    rest.set_stderr_offset(outcome.stderr_data().size());
+    if (rest.stdout_offset() < outcome.job().stdout_bytes() ||
+        rest.stderr_offset() < outcome.job().stderr_bytes()) {
+      client_.read_output(rest, print_output).value();
+    }
+  }
+
+  // Says what did not go well. The gravest decides the exit status.
+  int conclude() {
+    int status = 0;
+    if (failed_ > 0) {
+      complain(fmt::format("{} of {} jobs did not succeed", failed_, accepted_));
+      status = failed_ == discarded_ ? EX_TEMPFAIL : kSomeJobDidNotSucceed;
+    }
+    for (const auto& [reason, refusal] : refusals_) {
+      complain(fmt::format("{} (not submitted: line{} {}{})", refusal.error.message(),
+                           refusal.lines.size() == 1 ? "" : "s", ranges_of(refusal.lines),
+                           stops_batch(reason) ? ", and any that had yet to be read" : ""));
+      status = exit_status_of(refusal.error);
+    }
+    if (const std::optional<Error> bad = feeder_.bad_input()) {
+      complain(fmt::format("{}; {} jobs were submitted before it, and none after", bad->message(),
+                           accepted_));
+      status = exit_status_of(*bad);
+    }
+    if (interruption_) {
+      std::vector<std::uint64_t> ids;
+      for (const auto& [index, id] : unfinished_) ids.push_back(id);
+      complain(interruption_->message() +
+               (ids.empty() ? "" : "; unfinished jobs: " + ranges_of(ids)));
+      status = exit_status_of(*interruption_);
+    }
+    return status;
+  }
+
+  const Client& client_;
+  const Options& options_;
+  BatchInput input_;
+  JobStream stream_;
+  Feeder feeder_;
+  ProgressLine progress_;
+
+  std::map<std::uint64_t, std::uint64_t> unfinished_;  // Their ids, by index.
+  std::map<std::uint64_t, v1::Outcome> held_;
+  std::size_t held_bytes_ = 0;
+  std::uint64_t presented_ = 0;
+
+  std::uint64_t accepted_ = 0;
+  std::uint64_t failed_ = 0;
+  std::uint64_t discarded_ = 0;
+  std::map<v1::ErrorReason, Refusal> refusals_;
+  std::optional<Error> interruption_;
+};
+
+}  // namespace
+
+int batch(const Client& client, const Options& options) {
+  if (options.batch.most_unfinished == 0U) throw Failure(invalid_argument("-j must be at least 1"));
+  if (options.batch.most_unfinished && options.batch.detach) {
+    throw Failure(invalid_argument(
+        "-j needs poolctl to stay, and --detach has it leave; resize the pool instead"));
+  }
+  return Batch(client, options).run();
+}
+
+}  // namespace poold::ctl

@@ -1,0 +1,86 @@
+#include "client/poolctl/batch_input.h"
+
+#include <fmt/core.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <array>
+
+#include "base/limits.h"
+#include "base/spec_rules.h"
+#include "base/text.h"
+
+namespace poold::ctl {
+namespace {
+
+std::string input_name(const Options& options) {
+  const Text& file = options.batch.jobs ? options.batch.jobs : options.batch.commands;
+  if (file.has_value() == !options.job.command.empty()) {
+    throw Failure(
+        invalid_argument("give one of: a command after --, --commands FILE, --jobs FILE"));
+  }
+  if (options.batch.jobs && options.job.shell) {
+    throw Failure(
+        invalid_argument("--shell does not apply to --jobs, whose specs have their argv"));
+  }
+  if (options.job.input == "-" && file.value_or("-") == "-") {
+    throw Failure(invalid_argument("--stdin - cannot be used while the lines come from stdin"));
+  }
+  return file.value_or("-");
+}
+
+v1::JobSpec parse_spec(const std::string& json) {
+  v1::JobSpec spec;
+  const auto status = google::protobuf::util::JsonStringToMessage(json, &spec);
+  if (status.ok()) return spec;
+  // Below its first line, the parser draws where in the text it was.
+  const std::string problem(status.message());
+  throw Failure(invalid_argument(
+      "not a JSON job spec: " +
+      printable(problem.substr(0, std::min<std::size_t>(problem.find('\n'), 200)))));
+}
+
+}  // namespace
+
+BatchInput::BatchInput(const Options& options, const std::filesystem::path& socket)
+    : options_(options), file_(input_name(options)), specs_(options.job, socket) {
+  if (!options.job.command.empty()) template_.emplace(options.job.command, options.job.shell);
+  // A file that can be read twice is checked to its end before any of it is submitted.
+  if (file_.descriptor() != STDIN_FILENO && lseek(file_.descriptor(), 0, SEEK_CUR) == 0) {
+    read({.job = [](const v1::JobSpec&, std::uint64_t) {}, .pause = [] {}}, {});
+    lseek(file_.descriptor(), 0, SEEK_SET);
+  }
+}
+
+void BatchInput::read(const Sink& sink, const std::stop_token& stop) {
+  LineReader lines(file_, options_.batch.null_separated ? '\0' : '\n',
+                   options_.batch.jobs ? limits::kRequestBytes : limits::kArgumentBytes);
+  std::uint64_t count = 0;
+  try {
+    while (lines.read_more(stop)) {
+      while (const std::optional<std::string> line = lines.next()) {
+        v1::JobSpec spec = spec_for(*line, ++count);
+        if (options_.job.key)
+          spec.set_idempotency_key(fmt::format("{}-{}", *options_.job.key, count));
+        check_spec(spec).value();
+        sink.job(std::move(spec), lines.line_number());
+      }
+      sink.pause();
+    }
+  } catch (const Failure& failure) {
+    sink.pause();
+    throw Failure(make_error(failure.error().reason(),
+                             place_of(lines.line_number()) + ": " + failure.what()));
+  }
+}
+
+v1::JobSpec BatchInput::spec_for(const std::string& line, std::uint64_t number) const {
+  if (template_) return specs_.make(template_->expand(line, number));
+  if (options_.batch.commands) return specs_.make(shell_argv(std::array{line}));
+  return specs_.complete(parse_spec(line));
+}
+
+std::string BatchInput::place_of(std::uint64_t line_number) const {
+  return fmt::format("{}, line {}", file_.name(), line_number);
+}
+
+}  // namespace poold::ctl

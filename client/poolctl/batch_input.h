@@ -1,0 +1,42 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <stop_token>
+
+#include "client/poolctl/command_template.h"
+#include "client/poolctl/line_reader.h"
+#include "client/poolctl/options.h"
+#include "client/poolctl/spec_maker.h"
+
+namespace poold::ctl {
+
+/// The jobs of a batch, one for each line of its input.
+class BatchInput {
+ public:
+  struct Sink {
+    std::function<void(v1::JobSpec, std::uint64_t line_number)> job;
+    /// No more can be had without waiting.
+    std::function<void()> pause;
+  };
+
+  /// Throws Failure for options that do not go together, and for a bad line in a named file.
+  BatchInput(const Options& options, const std::filesystem::path& socket);
+
+  /// Reads to the end, or until `stop`. Throws a Failure that names a bad line.
+  void read(const Sink& sink, const std::stop_token& stop);
+
+  /// "NAME, line N".
+  [[nodiscard]] std::string place_of(std::uint64_t line_number) const;
+
+ private:
+  [[nodiscard]] v1::JobSpec spec_for(const std::string& line, std::uint64_t number) const;
+
+  const Options& options_;
+  InputFile file_;
+  SpecMaker specs_;
+  std::optional<CommandTemplate> template_;
+};
+
+}  // namespace poold::ctl

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "client/client.h"
+#include "client/poolctl/options.h"
+
+// One function for each subcommand. Each returns its exit status, or throws Failure.
+namespace poold::ctl {
+
+using Command = int (*)(const Client&, const Options&);
+
+// submitting.cc
+int run(const Client& client, const Options& options);
+int submit(const Client& client, const Options& options);
+
+// batch.cc
+int batch(const Client& client, const Options& options);
+
+// inspecting.cc
+int wait(const Client& client, const Options& options);
+int show(const Client& client, const Options& options);
+int list(const Client& client, const Options& options);
+int logs(const Client& client, const Options& options);
+int cancel(const Client& client, const Options& options);
+
+// administering.cc
+int stats(const Client& client, const Options& options);
+int resize(const Client& client, const Options& options);
+int shutdown(const Client& client, const Options& options);
+int shutdown_now(const Client& client, const Options& options);
+int drained(const Client& client, const Options& options);
+
+}  // namespace poold::ctl

@@ -1,0 +1,51 @@
+#include "client/poolctl/describe.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstring>
+
+#include "base/enum_names.h"
+#include "base/job_spec.h"
+#include "base/text.h"
+
+namespace poold::ctl {
+namespace {
+
+std::string shell_word(std::string_view word) {
+  const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || std::strchr("%+,-./:=@_", letter) != nullptr;
+  });
+  if (plain) return std::string(word);
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+}  // namespace
+
+std::string command_line_of(const v1::JobSpec& spec) {
+  std::string line;
+  for (const std::string& word :
+       visit_command(spec, [](const auto& command) { return command.argv(); })) {
+    line += (line.empty() ? "" : " ") + shell_word(word);
+  }
+  return printable(line);
+}
+
+std::string cause_of(const v1::Job& job) {
+  if (!job.error().empty()) return printable(job.error());
+  if (job.signal() != 0) {
+    const char* const name = sigabbrev_np(job.signal());
+    return name == nullptr ? fmt::format("killed by signal {}", job.signal())
+                           : fmt::format("killed by SIG{}", name);
+  }
+  return job.has_exit_code() ? fmt::format("exit status {}", job.exit_code()) : "it never ran";
+}
+
+std::string outcome_of(const v1::Job& job) {
+  return fmt::format("job {} {}: {}", job.id(), name_of(job.state()), cause_of(job));
+}
+
+}  // namespace poold::ctl

@@ -1,0 +1,168 @@
+#include "client/poolctl/spec_maker.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+
+#include "base/files.h"
+#include "base/limits.h"
+#include "base/locations.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "client/poolctl/arguments.h"
+
+namespace poold::ctl {
+namespace {
+
+bool is_personal(const std::filesystem::path& socket) {
+  struct stat status{};
+  return socket != kSystemSocket && stat(socket.c_str(), &status) == 0 &&
+         status.st_uid == geteuid();
+}
+
+void add_assignment(Variables& env, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  env[std::string(assignment.substr(0, equals))] = assignment.substr(equals + 1);
+}
+
+Variables variables_from(const std::vector<std::string>& options) {
+  Variables env;
+  for (const std::string& option : options) {
+    if (option.find('=') != std::string::npos) {
+      add_assignment(env, option);
+    } else if (const char* const value = std::getenv(option.c_str())) {
+      env[option] = value;
+    } else {
+      throw Failure(
+          invalid_argument("--env: there is no variable " + in_quotes(option) + " to pass on"));
+    }
+  }
+  return env;
+}
+
+template <class From, class To>
+void copy_all_but_env(const From& from, To& to) {
+  *to.mutable_argv() = from.argv();
+  to.set_cwd(from.cwd());
+  to.set_exact_env(from.exact_env());
+  to.set_stdin(from.stdin());
+  if (from.has_umask()) to.set_umask(from.umask());
+}
+
+v1::RawCommand raw_command_of(const v1::JobSpec& spec) {
+  if (spec.has_raw_command()) return spec.raw_command();
+  v1::RawCommand raw;
+  copy_all_but_env(spec.command(), raw);
+  for (const auto& [name, value] : spec.command().env()) {
+    if (!is_variable_name(name)) {
+      throw Failure(invalid_argument(in_quotes(name) + " is not a name that a variable can have"));
+    }
+    add_variable(raw, name, value);
+  }
+  return raw;
+}
+
+// As a Command if it can be, since that is the one that people can read.
+void set_command(v1::JobSpec& spec, v1::RawCommand raw) {
+  const auto is_assignment = [](std::string_view entry) {
+    return is_utf8(entry) && entry.find('=') != std::string_view::npos;
+  };
+  if (!is_utf8(raw.cwd()) || !std::ranges::all_of(raw.argv(), is_utf8) ||
+      !std::ranges::all_of(raw.env(), is_assignment)) {
+    *spec.mutable_raw_command() = std::move(raw);
+    return;
+  }
+  v1::Command command;
+  copy_all_but_env(raw, command);
+  for (const std::string_view entry : raw.env()) {
+    const std::size_t equals = entry.find('=');
+    add_variable(command, entry.substr(0, equals), entry.substr(equals + 1));
+  }
+  *spec.mutable_command() = std::move(command);
+}
+
+}  // namespace
+
+SpecMaker::SpecMaker(const JobOptions& options, const std::filesystem::path& socket)
+    : priority_(options.priority), cwd_(options.cwd), env_(variables_from(options.env)) {
+  if (options.pool) overrides_.set_pool(text_argument("--pool", *options.pool));
+  if (options.key) overrides_.set_idempotency_key(text_argument("--key", *options.key));
+  if (options.timeout) {
+    *overrides_.mutable_timeout() =
+        to_proto(argument("--timeout", parse_duration(*options.timeout)));
+  }
+  if (options.input) {
+    const InputFile file(*options.input);
+    input_ = argument("--stdin", attempt([&] {
+                        return read_all(file.descriptor(), limits::kStdinBytes, file.name());
+                      }));
+  }
+  if (is_personal(socket)) shell_ = this_shell();
+  blank_ = complete(v1::JobSpec());
+}
+
+SpecMaker::Shell SpecMaker::this_shell() {
+  Shell shell;
+  std::error_code error;
+  shell.directory = std::filesystem::current_path(error);
+  if (error)
+    throw Failure(invalid_argument("cannot tell the current directory: " + error.message()));
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::strchr(*entry, '=') > *entry) add_assignment(shell.env, *entry);
+  }
+  // A shell's notes to itself. They would make a job differ from its own resubmission.
+  for (const char* const name : {"_", "OLDPWD", "SHLVL"}) shell.env.erase(name);
+  shell.umask = umask(0);
+  umask(shell.umask);
+  return shell;
+}
+
+v1::JobSpec SpecMaker::make(const std::vector<std::string>& argv) const {
+  v1::JobSpec spec = blank_;
+  if (!std::ranges::all_of(argv, is_utf8)) *spec.mutable_raw_command() = raw_command_of(blank_);
+  edit_command(
+      spec, [&argv](auto& command) { command.mutable_argv()->Assign(argv.begin(), argv.end()); });
+  return spec;
+}
+
+v1::JobSpec SpecMaker::complete(v1::JobSpec spec) const {
+  set_command(spec, complete(raw_command_of(spec)));
+  if (overrides_.has_timeout()) spec.clear_timeout();
+  spec.MergeFrom(overrides_);
+  if (priority_) spec.set_priority(*priority_);
+  return spec;
+}
+
+// Of two variables with one name, the later counts.
+v1::RawCommand SpecMaker::complete(v1::RawCommand command) const {
+  if (cwd_) command.set_cwd(*cwd_);
+  if (input_) command.set_stdin(*input_);
+  if (shell_) {
+    command.set_cwd(command.cwd().empty() ? shell_->directory : shell_->directory / command.cwd());
+    if (!command.has_umask()) command.set_umask(shell_->umask);
+  }
+  if (shell_ && !command.exact_env()) {
+    const auto own = std::move(*command.mutable_env());
+    command.clear_env();
+    command.set_exact_env(true);
+    for (const auto& [name, value] : shell_->env) {
+      add_variable(command, name,
+                   name == "PWD" && command.cwd() != shell_->directory ? command.cwd() : value);
+    }
+    command.mutable_env()->MergeFrom(own);
+  }
+  for (const auto& [name, value] : env_) add_variable(command, name, value);
+  return command;
+}
+
+KeyMaker::KeyMaker() {
+  std::random_device random;
+  prefix_ = fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
+}
+
+std::string KeyMaker::next() { return fmt::format("{}-{:010x}", prefix_, count_++); }
+
+}  // namespace poold::ctl

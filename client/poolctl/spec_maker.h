@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/job_spec.h"
+#include "client/poolctl/options.h"
+
+namespace poold::ctl {
+
+/// Turns commands into job specs, by the job options and by what the caller's shell would give
+/// them.
+class SpecMaker {
+ public:
+  /// Reads `--stdin`, and throws Failure for an option that makes no sense.
+  SpecMaker(const JobOptions& options, const std::filesystem::path& socket);
+
+  [[nodiscard]] v1::JobSpec make(const std::vector<std::string>& argv) const;
+
+  /// For a spec from a file. The options replace what it says, and the caller's shell fills gaps.
+  [[nodiscard]] v1::JobSpec complete(v1::JobSpec spec) const;
+
+ private:
+  /// What a command inherits from a shell. A personal daemon's jobs get it, and no others.
+  struct Shell {
+    std::filesystem::path directory;
+    Variables env;
+    std::uint32_t umask = 0;
+  };
+
+  static Shell this_shell();
+  [[nodiscard]] v1::RawCommand complete(v1::RawCommand command) const;
+
+  v1::JobSpec overrides_;
+  std::optional<std::int32_t> priority_;
+  Text cwd_;
+  Text input_;
+  Variables env_;
+  std::optional<Shell> shell_;
+  v1::JobSpec blank_;  // complete(), but for argv.
+};
+
+/// Keys that no other client has. They ascend, which keeps the store's index of them fast.
+class KeyMaker {
+ public:
+  KeyMaker();
+  [[nodiscard]] std::string next();
+
+ private:
+  std::string prefix_;
+  std::uint64_t count_ = 0;
+};
+
+}  // namespace poold::ctl
