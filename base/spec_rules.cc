@@ -28,8 +28,14 @@ void require_only_known_fields(const google::protobuf::Message& message) {
           "the job has a field that this version of poold does not know");
 }
 
+// The kernel counts each string with its terminator and a pointer to it.
+std::size_t kernel_bytes(std::size_t length, const char* name) {
+  at_most(limits::kArgumentBytes - 1, length, name);
+  return length + 1 + sizeof(char*);
+}
+
 template <class Command>
-void check_command(const Command& command, const v1::JobSpec& spec) {
+void check_command(const Command& command, std::size_t bytes) {
   require_only_known_fields(command);
   require(!command.argv().empty() && !command.argv(0).empty(), "argv must start with a program");
   require(!has_nul(command.cwd()), "cwd must not contain a NUL");
@@ -37,42 +43,45 @@ void check_command(const Command& command, const v1::JobSpec& spec) {
   at_most(limits::kPathBytes, command.cwd().size(), "bytes in cwd");
   at_most(limits::kStdinBytes, command.stdin().size(), "bytes of stdin");
 
-  // As the kernel counts: each string with its terminator and a pointer to it.
-  std::size_t total = 0;
-  const auto count = [&total](std::size_t bytes, const char* name) {
-    at_most(limits::kArgumentBytes - 1, bytes, name);
-    total += bytes + 1 + sizeof(char*);
-  };
   for (const std::string& argument : command.argv()) {
     require(!has_nul(argument), "an argument must not contain a NUL");
-    count(argument.size(), "bytes in one argument");
+    bytes += kernel_bytes(argument.size(), "bytes in one argument");
   }
-  for (const auto& [name, value] : variables_of(spec)) {
-    if (!is_variable_name(name) || has_nul(value)) {
-      throw Failure(invalid_argument("the environment variable " + in_quotes(name) +
-                                     " has an empty name, a '=' in its name, or a NUL"));
-    }
-    count(name.size() + 1 + value.size(), "bytes in one environment variable");
-  }
-  at_most(limits::kCommandBytes, total, "bytes of arguments and environment");
+  at_most(limits::kCommandBytes, bytes, "bytes of arguments and environment");
 }
 
 }  // namespace
 
-Result<> check_spec(const v1::JobSpec& spec) {
-  return attempt([&spec] {
+Result<> check_spec(const v1::JobSpec& spec, std::size_t shared_bytes) {
+  return attempt([&] {
     require_only_known_fields(spec);
     require_only_known_fields(spec.timeout());
     require(spec.work_case() != v1::JobSpec::WORK_NOT_SET, "the job has no command");
     require(!spec.has_timeout() || from_proto(spec.timeout()) > Duration::zero(),
             "timeout must be above zero");
     at_most(limits::kKeyBytes, spec.idempotency_key().size(), "bytes in idempotency_key");
-    visit_command(spec, [&spec](const auto& command) { check_command(command, spec); });
+    const std::size_t bytes = shared_bytes + check_variables(variables_of(spec)).value();
+    visit_command(spec, [bytes](const auto& command) { check_command(command, bytes); });
   });
 }
 
-std::vector<std::pair<std::string_view, std::string_view>> variables_of(const v1::JobSpec& spec) {
-  std::vector<std::pair<std::string_view, std::string_view>> variables;
+Result<std::size_t> check_variables(const VariableViews& variables) {
+  return attempt([&variables] {
+    std::size_t bytes = 0;
+    for (const auto& [name, value] : variables) {
+      if (!is_variable_name(name) || has_nul(value)) {
+        throw Failure(invalid_argument("the environment variable " + in_quotes(name) +
+                                       " has an empty name, a '=' in its name, or a NUL"));
+      }
+      bytes += kernel_bytes(name.size() + 1 + value.size(), "bytes in one environment variable");
+    }
+    at_most(limits::kCommandBytes, bytes, "bytes of arguments and environment");
+    return bytes;
+  });
+}
+
+VariableViews variables_of(const v1::JobSpec& spec) {
+  VariableViews variables;
   variables.reserve(spec.command().env_size() + spec.raw_command().env_size());
   for (const auto& [name, value] : spec.command().env()) variables.emplace_back(name, value);
   for (const std::string_view entry : spec.raw_command().env()) {

@@ -9,11 +9,16 @@
 
 namespace poold {
 
+using VariableViews = std::vector<std::pair<std::string_view, std::string_view>>;
+
 /// Whether a daemon would take this spec, as far as that does not depend on the daemon's state.
-Result<> check_spec(const v1::JobSpec& spec);
+/// `shared_bytes` is what check_variables() gave for any further variables that it will get.
+Result<> check_spec(const v1::JobSpec& spec, std::size_t shared_bytes = 0);
+
+/// What the variables count for against the limit on a command's size.
+Result<std::size_t> check_variables(const VariableViews& variables);
 
 /// The names and values of a checked spec's environment. They refer to the spec.
-[[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> variables_of(
-    const v1::JobSpec& spec);
+[[nodiscard]] VariableViews variables_of(const v1::JobSpec& spec);
 
 }  // namespace poold

@@ -44,6 +44,7 @@ v1::JobSpec parse_spec(const std::string& json) {
 BatchInput::BatchInput(const Options& options, const std::filesystem::path& socket)
     : options_(options), file_(input_name(options)), specs_(options.job, socket) {
   if (!options.job.command.empty()) template_.emplace(options.job.command, options.job.shell);
+  if (!options.batch.jobs) shared_env_ = specs_.take_shared_env();
   // A file that can be read twice is checked to its end before any of it is submitted.
   if (file_.descriptor() != STDIN_FILENO && lseek(file_.descriptor(), 0, SEEK_CUR) == 0) {
     read({.job = [](const v1::JobSpec&, std::uint64_t) {}, .pause = [] {}}, {});

@@ -27,6 +27,9 @@ class BatchInput {
   /// Reads to the end, or until `stop`. Throws a Failure that names a bad line.
   void read(const Sink& sink, const std::stop_token& stop);
 
+  /// The variables that every job is to get, and that the specs leave out.
+  [[nodiscard]] const Variables& shared_env() const { return shared_env_; }
+
   /// "NAME, line N".
   [[nodiscard]] std::string place_of(std::uint64_t line_number) const;
 
@@ -36,6 +39,7 @@ class BatchInput {
   const Options& options_;
   InputFile file_;
   SpecMaker specs_;
+  Variables shared_env_;
   std::optional<CommandTemplate> template_;
 };
 

@@ -14,6 +14,7 @@ Feeder::Feeder(BatchInput& input, JobStream& stream, const Options& options)
   request_.set_wait_for_room(options.job.wait_for_room.value_or(true));
   request_.set_report_outcomes(attached);
   request_.set_cancel_on_disconnect(attached);
+  request_.mutable_env()->insert(input.shared_env().begin(), input.shared_env().end());
   thread_ = std::jthread([this](const std::stop_token& stop) { feed(stop); });
 }
 

@@ -128,6 +128,12 @@ v1::JobSpec SpecMaker::make(const std::vector<std::string>& argv) const {
   return spec;
 }
 
+Variables SpecMaker::take_shared_env() {
+  Variables env(blank_.command().env().begin(), blank_.command().env().end());
+  if (blank_.has_command()) blank_.mutable_command()->clear_env();
+  return env;
+}
+
 v1::JobSpec SpecMaker::complete(v1::JobSpec spec) const {
   set_command(spec, complete(raw_command_of(spec)));
   if (overrides_.has_timeout()) spec.clear_timeout();

@@ -19,6 +19,9 @@ class SpecMaker {
 
   [[nodiscard]] v1::JobSpec make(const std::vector<std::string>& argv) const;
 
+  /// Has make() leave the environment out from now on, and returns it, if it is UTF-8.
+  [[nodiscard]] Variables take_shared_env();
+
   /// For a spec from a file. The options replace what it says, and the caller's shell fills gaps.
   [[nodiscard]] v1::JobSpec complete(v1::JobSpec spec) const;
 

@@ -26,6 +26,7 @@ std::shared_ptr<const Function> share(Function function) {
 Extensions hooks_of(Extensions& all) {
   return {.before_execute = std::move(all.before_execute),
           .after_execute = std::move(all.after_execute),
+          .on_idle = std::move(all.on_idle),
           .on_uncaught = std::move(all.on_uncaught),
           .terminated = std::move(all.terminated)};
 }

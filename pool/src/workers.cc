@@ -44,6 +44,13 @@ Task Scheduler::next_task(Worker& worker, bool completed_one) {
   if (queued_ > 0 && !paused_ && !worker.idle && !worker.handed && !must_leave()) [[likely]] {
     return take_queued();
   }
+  if (hooks_.on_idle && completed_one && !worker.handed) {
+    worker.finishing = true;  // It can be handed a task meanwhile.
+    unlock();
+    hooks_.on_idle();
+    lock_.lock();
+    worker.finishing = false;
+  }
   return wait_for_task(worker);
 }
 

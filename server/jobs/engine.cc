@@ -16,8 +16,11 @@ Engine::Engine(const Parts& parts, const PoolConfigs& pools)
       ledger_(store_, parts.output_dir),
       waiting_room_(ledger_, writer_),
       supervisor_(ledger_, waiting_room_, writer_, parts.launcher),
-      pools_(ledger_, std::bind_front(&Supervisor::run, &supervisor_),
-             [this] { writer_.post([this] { lifecycle_.count_terminated_pool(); }); }),
+      pools_(
+          ledger_,
+          {.run = std::bind_front(&Supervisor::run, &supervisor_),
+           .on_idle = [this] { writer_.wake(); },
+           .terminated = [this] { writer_.post([this] { lifecycle_.count_terminated_pool(); }); }}),
       gate_(store_, ledger_, pools_, waiting_room_),
       lifecycle_(ledger_, pools_, gate_, supervisor_,
                  [this, announce = parts.announce](Phase phase) {
@@ -111,11 +114,11 @@ void Engine::cancel(std::uint64_t id, Reply<v1::Job> reply) {
   post(std::move(reply), [this, id](const Reply<v1::Job>& answer) {
     const JobPtr job = ledger_.find(id);
     if (!job) {
-      answer(store_.load(id, Store::Detail::kRecord).record);
+      answer(store_.load(id, Store::Detail::kSummary).summary());
       return;
     }
     supervisor_.cancel(job, "it was cancelled");
-    ledger_.on_commit([job, answer] { answer(job->record); }, answer);
+    ledger_.on_commit([job, answer] { answer(job->summary()); }, answer);
   });
 }
 

@@ -14,15 +14,15 @@ void require_same(const StoredJob& known, const Job& resent) {
   const char* difference = nullptr;
   if (known.environment != resent.environment) difference = "environment";
   if (known.input != resent.input) difference = "stdin";
-  if (!google::protobuf::util::MessageDifferencer::Equals(known.record.spec(), resent.spec())) {
+  if (!google::protobuf::util::MessageDifferencer::Equals(known.spec, resent.spec)) {
     difference = "command, directory or options";
   }
   if (difference == nullptr) return;
-  const std::uint64_t id = known.record.id();
+  const std::uint64_t id = known.status.id();
   throw Failure(make_error(
       v1::ERROR_REASON_KEY_CONFLICT,
       fmt::format("the key {} belongs to {}, which differs from this one in its {}",
-                  in_quotes(resent.spec().idempotency_key()),
+                  in_quotes(resent.spec.idempotency_key()),
                   id == 0 ? "a job that waits for room" : fmt::format("job {}", id), difference)));
 }
 
@@ -33,7 +33,7 @@ void Gate::admit(const Submission& submission) {
   try {
     if (answer_known_key(submission)) return;
     if (closed_) throw Failure(*closed_);
-    job->pool = &pools_.configured(job->spec().pool());
+    job->pool = &pools_.configured(job->spec.pool());
   } catch (const Failure& failure) {
     submission.subscription.refuse(failure.error());
     return;
@@ -45,7 +45,7 @@ void Gate::admit(const Submission& submission) {
 
 bool Gate::answer_known_key(const Submission& submission) {
   const Job& job = *submission.job;
-  const std::string& key = job.spec().idempotency_key();
+  const std::string& key = job.spec.idempotency_key();
   if (key.empty()) return false;
   if (const JobPtr unstored = ledger_.find_key(job)) {
     require_same(*unstored, job);
@@ -116,7 +116,7 @@ void Gate::displace_oldest(const JobPtr& job, Task task) {
 
 void Gate::discard(const JobPtr& job, const char* why) {
   ledger_.move(job, v1::JOB_STATE_DISCARDED);
-  job->record.set_error(why);
+  job->status.set_error(why);
 }
 
 void Gate::close(const Error& why) {

@@ -22,7 +22,7 @@ std::string environment_of(const StoredJob& job, bool exact, std::uint32_t attem
     const std::vector<Environment::Variable> own = job.environment->variables();
     variables.insert(variables.end(), own.begin(), own.end());
   }
-  const std::string id = std::to_string(job.record.id());
+  const std::string id = std::to_string(job.status.id());
   const std::string number = std::to_string(attempt);
   variables.insert(variables.end(), {{"POOLD_JOB_ID", id}, {"POOLD_ATTEMPT", number}});
   return Environment::join(std::move(variables));
@@ -32,7 +32,7 @@ std::string environment_of(const StoredJob& job, bool exact, std::uint32_t attem
 
 Invocation invocation_of(const StoredJob& job, std::uint32_t attempt, const PoolConfig& pool,
                          const Account& account) {
-  const v1::JobSpec& spec = job.record.spec();
+  const v1::JobSpec& spec = job.spec;
   const std::filesystem::path& base = pool.work_dir.empty() ? account.home : pool.work_dir;
   return visit_command(spec, [&](const auto& command) {
     return Invocation{

@@ -31,29 +31,47 @@ bool is_legal(v1::JobState from, v1::JobState to) {
   }
 }
 
+std::shared_ptr<const Environment> combine(const std::shared_ptr<const Environment>& base,
+                                           VariableViews added) {
+  if (added.empty()) return base;
+  if (base) {
+    const VariableViews inherited = base->variables();
+    added.insert(added.begin(), inherited.begin(), inherited.end());
+  }
+  return Environment::intern(Environment::join(std::move(added)));
+}
+
 }  // namespace
 
-Result<JobPtr> make_job(v1::JobSpec spec, std::string caller) {
-  if (const Result<> checked = check_spec(spec); !checked) return checked.error();
+Result<SharedEnvironment> SharedEnvironment::of(
+    const google::protobuf::Map<std::string, std::string>& env) {
+  VariableViews variables(env.begin(), env.end());
+  Result<std::size_t> bytes = check_variables(variables);
+  if (!bytes) return bytes.error();
+  return SharedEnvironment{.environment = combine(nullptr, std::move(variables)),
+                           .checked_bytes = bytes.value()};
+}
+
+Result<JobPtr> make_job(v1::JobSpec spec, std::string caller, const SharedEnvironment& shared) {
+  if (const Result<> checked = check_spec(spec, shared.checked_bytes); !checked)
+    return checked.error();
   if (spec.has_timeout()) *spec.mutable_timeout() = to_proto(from_proto(spec.timeout()));
   if (spec.pool().empty()) spec.set_pool(std::string(kDefaultPool));
 
   auto job = std::make_shared<Job>();
   job->caller = std::move(caller);
-  job->environment = Environment::intern(Environment::join(variables_of(spec)));
+  job->environment = combine(shared.environment, variables_of(spec));
   edit_command(spec, [&job](auto& command) {
     job->input = std::move(*command.mutable_stdin());
     command.clear_stdin();
     command.clear_env();
   });
-  *job->record.mutable_spec() = spec;  // A copy has none of the memory that `env` used.
+  job->spec = spec;  // A copy has none of the memory that `env` used.
   job->bytes = weigh(*job);
   return job;
 }
 
-std::size_t weigh(const StoredJob& job) {
-  return job.record.spec().ByteSizeLong() + job.input.size();
-}
+std::size_t weigh(const StoredJob& job) { return job.spec.ByteSizeLong() + job.input.size(); }
 
 void transition(v1::Job& job, v1::JobState to) {
   if (!is_legal(job.state(), to)) {

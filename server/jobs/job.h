@@ -26,22 +26,29 @@ struct Job : StoredJob, std::enable_shared_from_this<Job> {
   WaitId wait = WaitId::kNone;  ///< Set while it is in the waiting room.
 
   bool stored = false;     ///< Some version of it has been committed.
-  bool changed = false;    ///< `record` is ahead of the store.
+  bool changed = false;    ///< `status` is ahead of the store.
   bool withdrawn = false;  ///< It was refused after all, and must not run.
 
   std::vector<Subscription> subscriptions;
   std::shared_ptr<Output> output;           ///< Made when it starts, or when someone follows it.
   std::stop_source stop{std::nostopstate};  ///< Made when it starts.
 
-  [[nodiscard]] std::uint64_t id() const { return record.id(); }
-  [[nodiscard]] v1::JobState state() const { return record.state(); }
-  [[nodiscard]] const v1::JobSpec& spec() const { return record.spec(); }
+  [[nodiscard]] std::uint64_t id() const { return status.id(); }
+  [[nodiscard]] v1::JobState state() const { return status.state(); }
 };
 
 using JobPtr = std::shared_ptr<Job>;
 
+/// Variables that come with several specs at once.
+struct SharedEnvironment {
+  static Result<SharedEnvironment> of(const google::protobuf::Map<std::string, std::string>& env);
+
+  std::shared_ptr<const Environment> environment;
+  std::size_t checked_bytes = 0;
+};
+
 /// Checks a submitted spec, and makes a job of it.
-Result<JobPtr> make_job(v1::JobSpec spec, std::string caller);
+Result<JobPtr> make_job(v1::JobSpec spec, std::string caller, const SharedEnvironment& shared = {});
 
 /// What a job counts for in queue_bytes, besides its environment.
 [[nodiscard]] std::size_t weigh(const StoredJob& job);

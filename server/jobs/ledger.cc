@@ -29,7 +29,7 @@ JobPtr Ledger::find(std::uint64_t id) const {
 }
 
 std::string Ledger::key_of(const Job& job) {
-  return job.caller + '\0' + job.spec().idempotency_key();
+  return job.caller + '\0' + job.spec.idempotency_key();
 }
 
 JobPtr Ledger::find_key(const Job& like) const {
@@ -38,11 +38,11 @@ JobPtr Ledger::find_key(const Job& like) const {
 }
 
 void Ledger::reserve_key(const JobPtr& job) {
-  if (!job->spec().idempotency_key().empty()) keys_.emplace(key_of(*job), job);
+  if (!job->spec.idempotency_key().empty()) keys_.emplace(key_of(*job), job);
 }
 
 void Ledger::accept(const JobPtr& job) {
-  job->record.set_id(++last_id_);
+  job->status.set_id(++last_id_);
   jobs_.emplace_hint(jobs_.end(), job->id(), job);
   move(job, v1::JOB_STATE_QUEUED);
 }
@@ -61,11 +61,11 @@ void Ledger::withdraw(const JobPtr& job, const Error& why) {
 }
 
 void Ledger::release_key(const Job& job) {
-  if (!job.spec().idempotency_key().empty()) keys_.erase(key_of(job));
+  if (!job.spec.idempotency_key().empty()) keys_.erase(key_of(job));
 }
 
 void Ledger::move(const JobPtr& job, v1::JobState to) {
-  transition(job->record, to);
+  transition(job->status, to);
   touch(job);
 }
 
@@ -81,8 +81,10 @@ void Ledger::save_drain(std::vector<std::uint64_t> ids) { other_changes_.drained
 
 void Ledger::subscribe(const JobPtr& job, Subscription subscription) {
   if (job->stored) {
-    answer(*job, job->changed ? store_.load(job->id(), Store::Detail::kRecord).record : job->record,
-           subscription);
+    answer(
+        *job,
+        job->changed ? store_.load(job->id(), Store::Detail::kSummary).summary() : job->summary(),
+        subscription);
     if (!subscription.awaits_outcome) return;
   }
   if (closed_) {
@@ -99,14 +101,13 @@ void Ledger::subscribe(std::uint64_t id, Subscription subscription) {
     return;
   }
   Job finished;
-  finished.record = store_.load(id, Store::Detail::kRecord).record;
+  const v1::Job record = store_.load(id, Store::Detail::kSummary).summary();
   if (subscription.subscriber->wants_output) {
-    const v1::Job& record = finished.record;
     finished.output = std::make_shared<Output>(
         output_stem(record), std::array{record.stdout_bytes(), record.stderr_bytes()},
         store_.small_output(record));
   }
-  answer(finished, finished.record, subscription);
+  answer(finished, record, subscription);
 }
 
 // Tells a subscriber what `record`, which is committed, settles for it.
@@ -144,7 +145,7 @@ void Ledger::close(const Error& why) {
 }
 
 const std::shared_ptr<Output>& Ledger::output_of(Job& job) const {
-  if (!job.output) job.output = std::make_shared<Output>(output_stem(job.record));
+  if (!job.output) job.output = std::make_shared<Output>(output_stem(job.status));
   return job.output;
 }
 
@@ -197,7 +198,7 @@ void Ledger::confirm() {
 
 void Ledger::publish(Job& job) {
   for (Subscription& subscription : job.subscriptions) {
-    answer(job, job.record, subscription);
+    answer(job, job.summary(), subscription);
     subscription.subscriber->jobs.erase(&job);
   }
   std::erase_if(job.subscriptions, [](const Subscription& left) { return !left.awaits_outcome; });
@@ -205,7 +206,7 @@ void Ledger::publish(Job& job) {
 
   if (!is_final(job.state())) return;
   if (job.output) job.output->remove_copies();
-  job.pool->tally().count(job.record);
+  job.pool->tally().count(job.status);
   jobs_.erase(job.id());
 }
 

@@ -44,7 +44,7 @@ class Ledger {
   /// Refuses a job that was never stored, as if it had never come.
   void withdraw(const JobPtr& job, const Error& why);
   void move(const JobPtr& job, v1::JobState to);
-  /// Notes any other change to the job's record.
+  /// Notes any other change to the job's status.
   void touch(const JobPtr& job);
   void save_override(const std::string& pool, const PoolOverride& change);
   void save_drain(std::vector<std::uint64_t> ids);

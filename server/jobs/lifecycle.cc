@@ -36,7 +36,7 @@ void Lifecycle::recover(Store& store) {
     const auto job = std::make_shared<Job>();
     static_cast<StoredJob&>(*job) = std::move(stored);
     job->bytes = weigh(*job);
-    job->pool = &pools_[job->spec().pool()];
+    job->pool = &pools_[job->spec.pool()];
     ledger_.adopt(job);
     if (job->state() == v1::JOB_STATE_RUNNING) {
       supervisor_.settle_orphan(job);
@@ -84,7 +84,7 @@ std::vector<std::uint64_t> Lifecycle::shutdown_now() {
     if (job->state() == v1::JOB_STATE_QUEUED) queued.push_back(job);
   }
   std::ranges::stable_sort(queued, {}, [](const JobPtr& job) {
-    return std::tuple(std::string_view(job->pool->name()), -std::int64_t{job->spec().priority()});
+    return std::tuple(std::string_view(job->pool->name()), -std::int64_t{job->spec.priority()});
   });
   for (const JobPtr& job : queued) {
     ledger_.move(job, v1::JOB_STATE_DRAINED);

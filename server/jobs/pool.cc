@@ -44,19 +44,19 @@ std::uint32_t narrow(std::size_t count) { return static_cast<std::uint32_t>(coun
 
 }  // namespace
 
-Pool::Pool(std::string name, const RunJob& run, std::function<void()> terminated)
-    : Pool(std::move(name), run, std::move(terminated), std::make_unique<JobQueue>()) {}
+Pool::Pool(std::string name, const PoolHooks& hooks)
+    : Pool(std::move(name), hooks, std::make_unique<JobQueue>()) {}
 
-Pool::Pool(std::string name, const RunJob& run, std::function<void()> terminated,
-           std::unique_ptr<JobQueue> queue)
+Pool::Pool(std::string name, const PoolHooks& hooks, std::unique_ptr<JobQueue> queue)
     : name_(std::move(name)),
-      run_(run),
+      run_(hooks.run),
       queue_(queue.get()),
       // A job whose worker gave up on it would never finish. A restart makes it LOST.
       executor_({}, {.queue = std::move(queue),
                      .thread_factory = named_threads(name_),
+                     .on_idle = hooks.on_idle,
                      .on_uncaught = [](const std::exception_ptr&) { std::terminate(); },
-                     .terminated = std::move(terminated)}) {
+                     .terminated = hooks.terminated}) {
   executor_.pause();
 }
 
@@ -105,7 +105,7 @@ PoolOverride Pool::override_for(const v1::UpdatePoolRequest& request) const {
 }
 
 Task Pool::task_for(JobPtr job) const {
-  const int priority = job->spec().priority();
+  const int priority = job->spec.priority();
   return {JobTask{.job = std::move(job), .run = &run_}, priority};
 }
 

@@ -12,13 +12,20 @@
 
 namespace poold {
 
+/// What a pool calls, on its workers' threads or any other.
+struct PoolHooks {
+  RunJob run;
+  std::function<void()> on_idle;
+  std::function<void()> terminated;
+};
+
 /// A named executor, and what the daemon knows about it. For the writer's thread.
 ///
 /// Its settings are the defaults, under the config file's, under an admin's override.
 class Pool {
  public:
-  /// It starts no job until it is configured. `terminated` may be called on any thread.
-  Pool(std::string name, const RunJob& run, std::function<void()> terminated);
+  /// It starts no job until it is configured.
+  Pool(std::string name, const PoolHooks& hooks);
 
   /// Takes the config file's table, or null if the file no longer has one. The parts of the
   /// override whose keys were edited since it was made are dropped.
@@ -46,8 +53,7 @@ class Pool {
   [[nodiscard]] Tally& tally() { return tally_; }
 
  private:
-  Pool(std::string name, const RunJob& run, std::function<void()> terminated,
-       std::unique_ptr<JobQueue> queue);
+  Pool(std::string name, const PoolHooks& hooks, std::unique_ptr<JobQueue> queue);
 
   const std::string name_;
   const RunJob& run_;

@@ -9,11 +9,8 @@
 
 namespace poold {
 
-Pools::Pools(Ledger& ledger, RunJob run, std::function<void()> terminated)
-    : ledger_(ledger), run_(std::move(run)), terminated_(std::move(terminated)) {}
-
 Pool& Pools::operator[](const std::string& name) {
-  return pools_.try_emplace(name, name, run_, terminated_).first->second;
+  return pools_.try_emplace(name, name, hooks_).first->second;
 }
 
 Pool& Pools::configured(const std::string& name) {

@@ -12,8 +12,7 @@ namespace poold {
 /// The daemon's pools, by name. For the writer's thread.
 class Pools {
  public:
-  /// `terminated` is called once for each pool, on any thread.
-  Pools(Ledger& ledger, RunJob run, std::function<void()> terminated);
+  Pools(Ledger& ledger, PoolHooks hooks) : ledger_(ledger), hooks_(std::move(hooks)) {}
 
   /// Adds the pool, unconfigured, if it is new.
   Pool& operator[](const std::string& name);
@@ -35,8 +34,7 @@ class Pools {
 
  private:
   Ledger& ledger_;
-  const RunJob run_;
-  const std::function<void()> terminated_;
+  const PoolHooks hooks_;
   std::map<std::string, Pool> pools_;
 };
 

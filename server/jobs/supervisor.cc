@@ -13,7 +13,7 @@ namespace poold {
 void Supervisor::run(const JobPtr& job, const TaskContext& context) {
   std::promise<std::optional<Clearance>> answer;
   std::future<std::optional<Clearance>> answered = answer.get_future();
-  writer_.post(
+  writer_.post_and_help(
       [this, job, answer = std::move(answer)]() mutable { start(job, std::move(answer)); });
   const std::optional<Clearance> clearance = answered.get();
   if (!clearance) return;
@@ -26,7 +26,8 @@ void Supervisor::run(const JobPtr& job, const TaskContext& context) {
       });
 
   context.mark_finishing();
-  writer_.post([this, job, ending = std::move(ending)] { finish(job, ending); });
+  // One sync serves this outcome and the worker's next start. If it has none, on_idle wakes it.
+  writer_.post_quietly([this, job, ending = std::move(ending)] { finish(job, ending); });
 }
 
 void Supervisor::start(const JobPtr& job, std::promise<std::optional<Clearance>> answer) {
@@ -41,7 +42,7 @@ void Supervisor::start(const JobPtr& job, std::promise<std::optional<Clearance>>
   }
   job->stop = {};
   ledger_.move(job, v1::JOB_STATE_RUNNING);
-  Clearance clearance{.attempt = job->record.attempts(),
+  Clearance clearance{.attempt = job->status.attempts(),
                       .pool = pool.config(),
                       .output = ledger_.output_of(*job),
                       .stop = job->stop.get_token()};
@@ -51,34 +52,34 @@ void Supervisor::start(const JobPtr& job, std::promise<std::optional<Clearance>>
 }
 
 void Supervisor::finish(const JobPtr& job, const Ending& ending) {
-  v1::Job& record = job->record;
-  if (ending.exit_code) record.set_exit_code(*ending.exit_code);
-  record.set_signal(ending.signal);
-  *record.mutable_cpu_time() = to_proto(ending.cpu_time);
-  record.set_peak_memory_bytes(ending.peak_memory_bytes);
-  record.set_stdout_bytes(job->output->size(kStdout));
-  record.set_stderr_bytes(job->output->size(kStderr));
+  v1::Job& status = job->status;
+  if (ending.exit_code) status.set_exit_code(*ending.exit_code);
+  status.set_signal(ending.signal);
+  *status.mutable_cpu_time() = to_proto(ending.cpu_time);
+  status.set_peak_memory_bytes(ending.peak_memory_bytes);
+  status.set_stdout_bytes(job->output->size(kStdout));
+  status.set_stderr_bytes(job->output->size(kStderr));
 
-  v1::JobState state = record.stopping_as();
+  v1::JobState state = status.stopping_as();
   if (state == v1::JOB_STATE_UNSPECIFIED) {
     const bool succeeded = ending.exit_code == 0 && ending.error.empty();
     state = succeeded ? v1::JOB_STATE_SUCCEEDED : v1::JOB_STATE_FAILED;
   }
-  if (!ending.error.empty() && ending.error != record.error()) {
-    record.set_error(record.error().empty() ? ending.error : record.error() + "; " + ending.error);
+  if (!ending.error.empty() && ending.error != status.error()) {
+    status.set_error(status.error().empty() ? ending.error : status.error() + "; " + ending.error);
   }
   ledger_.move(job, state);
   if (state != v1::JOB_STATE_SUCCEEDED && state != v1::JOB_STATE_CANCELLED &&
-      !record.error().empty()) {
-    spdlog::info("job {} {}: {}", job->id(), name_of(state), record.error());
+      !status.error().empty()) {
+    spdlog::info("job {} {}: {}", job->id(), name_of(state), status.error());
   }
 }
 
 void Supervisor::stop(const JobPtr& job, v1::JobState state, std::string why) {
   if (job->state() != v1::JOB_STATE_RUNNING) return;
-  if (job->record.stopping_as() != v1::JOB_STATE_UNSPECIFIED) return;
-  job->record.set_stopping_as(state);
-  job->record.set_error(std::move(why));
+  if (job->status.stopping_as() != v1::JOB_STATE_UNSPECIFIED) return;
+  job->status.set_stopping_as(state);
+  job->status.set_error(std::move(why));
   ledger_.touch(job);
   ledger_.on_commit([job] { job->stop.request_stop(); });
 }
@@ -89,19 +90,19 @@ void Supervisor::cancel(const JobPtr& job, std::string why) {
     return;
   }
   job->pool->take_back(*job);
-  job->record.set_error(std::move(why));
+  job->status.set_error(std::move(why));
   ledger_.move(job, v1::JOB_STATE_CANCELLED);
 }
 
 void Supervisor::settle_orphan(const JobPtr& job) {
-  v1::Job& record = job->record;
-  const auto sizes = Output::sizes_on_disk(ledger_.output_stem(record));
-  record.set_stdout_bytes(sizes[kStdout]);
-  record.set_stderr_bytes(sizes[kStderr]);
-  const bool was_stopping = record.stopping_as() != v1::JOB_STATE_UNSPECIFIED;
-  record.set_error((was_stopping ? record.error() + "; " : "") +
+  v1::Job& status = job->status;
+  const auto sizes = Output::sizes_on_disk(ledger_.output_stem(status));
+  status.set_stdout_bytes(sizes[kStdout]);
+  status.set_stderr_bytes(sizes[kStderr]);
+  const bool was_stopping = status.stopping_as() != v1::JOB_STATE_UNSPECIFIED;
+  status.set_error((was_stopping ? status.error() + "; " : "") +
                    "the daemon died while it ran, and its last output may be missing");
-  ledger_.move(job, was_stopping ? record.stopping_as() : v1::JOB_STATE_LOST);
+  ledger_.move(job, was_stopping ? status.stopping_as() : v1::JOB_STATE_LOST);
 }
 
 }  // namespace poold

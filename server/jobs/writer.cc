@@ -19,11 +19,13 @@ void Writer::close() {
 }
 
 void Writer::post(Task step) {
-  {
-    const MutexLock lock(mutex_);
-    steps_.push_back(std::move(step));
-  }
-  posted_.notify_one();
+  post_quietly(std::move(step));
+  wake();
+}
+
+void Writer::post_quietly(Task step) {
+  const MutexLock lock(mutex_);
+  steps_.push_back(std::move(step));
 }
 
 void Writer::post_at(Deadline time, Task step) {
@@ -34,28 +36,53 @@ void Writer::post_at(Deadline time, Task step) {
   posted_.notify_one();
 }
 
-void Writer::run() {
-  for (std::vector<Task> steps; take(steps);) {
-    for (Task& step : steps) step();
-    steps.clear();
-    commit_();
+void Writer::wake() {
+  {
+    const MutexLock lock(mutex_);
+    if (busy_ || (steps_.empty() && !closing_)) return;
   }
+  posted_.notify_one();
+}
+
+void Writer::post_and_help(Task step) {
+  std::vector<Task> steps;
+  {
+    const MutexLock lock(mutex_);
+    steps_.push_back(std::move(step));
+    if (std::exchange(busy_, true)) return;
+    steps.swap(steps_);
+  }
+  take_turn(steps);
+  wake();
+}
+
+void Writer::run() {
+  for (std::vector<Task> steps; await_turn(steps);) take_turn(steps);
+}
+
+void Writer::take_turn(std::vector<Task>& steps) {
+  for (Task& step : steps) step();
+  steps.clear();
+  commit_();
+  const MutexLock lock(mutex_);
+  busy_ = false;
 }
 
 // False when it is time to end.
-bool Writer::take(std::vector<Task>& steps) {
+bool Writer::await_turn(std::vector<Task>& steps) {
   MutexLock lock(mutex_);
   while (true) {
-    while (!closing_ && !timers_.empty() && timers_.begin()->first <= Deadline::clock::now()) {
+    while (!timers_.empty() && timers_.begin()->first <= Deadline::clock::now() && !closing_) {
       steps_.push_back(std::move(timers_.extract(timers_.begin()).mapped()));
     }
-    if (!steps_.empty() || closing_) break;
-    if (timers_.empty()) {
+    if (!busy_ && (!steps_.empty() || closing_)) break;
+    if (timers_.empty() || closing_) {
       posted_.wait(lock);
     } else {
       posted_.wait_until(lock, Deadline(timers_.begin()->first));
     }
   }
+  busy_ = true;
   steps.swap(steps_);
   return !steps.empty();
 }

@@ -24,6 +24,13 @@ class Writer {
   Writer& operator=(const Writer&) = delete;
 
   void post(Task step);
+  /// Leaves the writer asleep, so that the step can share a commit with the next one.
+  /// Another post, or a wake(), must follow.
+  void post_quietly(Task step);
+  void wake();
+  /// For a thread that would only wait for the step: if the writer is asleep, this thread stands in
+  /// for it for one turn, which saves two context switches. "The writer's thread" includes it.
+  void post_and_help(Task step);
   void post_at(Deadline time, Task step);
 
   /// Runs what has been posted, but no timer, and joins. Later steps are never run.
@@ -31,13 +38,16 @@ class Writer {
 
  private:
   void run();
-  bool take(std::vector<Task>& steps);
+  bool await_turn(std::vector<Task>& steps);
+  void take_turn(std::vector<Task>& steps);
 
   const std::function<void()> commit_;
   Mutex mutex_;
   std::condition_variable posted_;
   std::vector<Task> steps_ POOLD_GUARDED_BY(mutex_);
   std::multimap<Deadline, Task> timers_ POOLD_GUARDED_BY(mutex_);
+  bool busy_ POOLD_GUARDED_BY(mutex_) =
+      false;  // Whoever is taking a turn looks at steps_ after it.
   bool closing_ POOLD_GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };

@@ -2,6 +2,7 @@ add_library(poold_rpc STATIC
   admin_handlers.cc
   calls.cc
   health_handlers.cc
+  inbox.cc
   job_handlers.cc
   loop.cc
   read_output.cc

@@ -1,9 +1,8 @@
-#include <grpcpp/alarm.h>
-
 #include <utility>
 
 #include "server/jobs/drain_cursor.h"
 #include "server/rpc/handlers.h"
+#include "server/rpc/timer.h"
 
 namespace poold::rpc {
 namespace {
@@ -11,16 +10,15 @@ namespace {
 using namespace std::chrono_literals;
 
 // Asks, sends, waits, and again: a slow client gets fewer snapshots, and none piles up.
-class WatchStats : public std::enable_shared_from_this<WatchStats> {
+class WatchStats {
  public:
   WatchStats(Streaming<v1::WatchStatsRequest, v1::Stats> call, Engine& engine, Duration interval)
       : call_(std::move(call)), engine_(engine), interval_(interval) {}
 
   void start() {
-    call_->on_done([this] { cut_wait_short(); });
     call_->on_phase([this](Phase phase) {
       stopped_ = phase == Phase::kStopped;
-      cut_wait_short();
+      timer_.cut_short();
     });
     ask();
   }
@@ -35,24 +33,13 @@ class WatchStats : public std::enable_shared_from_this<WatchStats> {
   }
 
   void wait() {
-    const Duration pause = stopped_ ? 0s : interval_;
-    alarm_.Set(call_->loop().queue(),
-               gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
-                            gpr_time_from_nanos(pause.count(), GPR_TIMESPAN)),
-               waiting_.then([self = shared_from_this()](bool) {
-                 if (self->call_->is_open()) self->ask();
-               }));
-  }
-
-  void cut_wait_short() {
-    if (waiting_.pending()) alarm_.Cancel();
+    timer_.start(stopped_ ? 0s : interval_, [this] { ask(); });
   }
 
   const Streaming<v1::WatchStatsRequest, v1::Stats> call_;
   Engine& engine_;
   const Duration interval_;
-  grpc::Alarm alarm_;
-  Operation waiting_;
+  Timer timer_{*call_};
   bool stopped_ = false;
 };
 

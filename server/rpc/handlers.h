@@ -45,8 +45,8 @@ void check_health(const Unary<health::HealthCheckRequest, health::HealthCheckRes
 void watch_health(const Streaming<health::HealthCheckRequest, health::HealthCheckResponse>& call,
                   Engine& engine);
 
-/// A subscriber whose notices reach `handler` on the loop, and which leaves when the call is over.
+/// A subscriber that leaves when the call is over.
 std::shared_ptr<Subscriber> subscriber_for(Call& call, Engine& engine,
-                                           std::function<void(Notice)> handler);
+                                           std::function<void(Notice)> deliver);
 
 }  // namespace poold::rpc

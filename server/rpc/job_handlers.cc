@@ -8,13 +8,14 @@ namespace {
 // Finishes the call with the last thing that its subscription hears.
 template <class Request>
 Subscription answering(const Unary<Request, v1::Job>& call, Engine& engine) {
-  return {.subscriber = subscriber_for(*call, engine, [call = call.get()](Notice notice) {
-            if (!notice.job) {
-              call->fail(notice.job.error());
-            } else if (!notice.outcome_follows) {
-              call->finish(notice.job.value());
-            }
-          })};
+  const auto hear = [call = call.get()](Notice notice) {
+    if (!notice.job) {
+      call->fail(notice.job.error());
+    } else if (!notice.outcome_follows) {
+      call->finish(notice.job.value());
+    }
+  };
+  return {.subscriber = subscriber_for(*call, engine, call->template on_loop<Notice>(hear))};
 }
 
 template <class Request>
@@ -32,9 +33,9 @@ void admit_one(const Unary<Request, v1::Job>& call, Engine& engine, Subscription
 }  // namespace
 
 std::shared_ptr<Subscriber> subscriber_for(Call& call, Engine& engine,
-                                           std::function<void(Notice)> handler) {
+                                           std::function<void(Notice)> deliver) {
   auto subscriber = std::make_shared<Subscriber>();
-  subscriber->deliver = call.on_loop<Notice>(std::move(handler));
+  subscriber->deliver = std::move(deliver);
   call.on_done([&engine, subscriber] { engine.leave(subscriber); });
   return subscriber;
 }
@@ -60,7 +61,7 @@ void get_job(const Unary<v1::GetJobRequest, v1::Job>& call, Engine& engine) {
   using enum Store::Detail;
   engine.read<v1::Job>(
       [request = call->request()](Store& store) {
-        return store.load(request.id(), request.include_env() ? kEnvironment : kRecord)
+        return store.load(request.id(), request.include_env() ? kEnvironment : kSummary)
             .with_environment();
       },
       call->reply());

@@ -19,8 +19,8 @@ class ReadOutput {
     *wake_ = [wake = call_->on_loop<std::monostate>([this](std::monostate) { read(); })] {
       wake({});
     };
-    const auto subscriber =
-        subscriber_for(*call_, engine_, [this](Notice notice) { hear(notice); });
+    const auto subscriber = subscriber_for(
+        *call_, engine_, call_->on_loop<Notice>([this](Notice notice) { hear(notice); }));
     subscriber->wants_output = true;
     engine_.follow(call_->request().id(),
                    {.subscriber = subscriber, .awaits_outcome = call_->request().follow()});

@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "server/rpc/handlers.h"
+#include "server/rpc/inbox.h"
 
 namespace poold::rpc {
 namespace {
@@ -21,17 +22,8 @@ class SubmitStream {
   SubmitStream(Duplex<Request, Response> call, Engine& engine)
       : call_(std::move(call)), engine_(engine) {}
 
-  // Every callback checks that the call is open, and the call holds this until it is over.
   void start() {
-    subscriber_ = subscriber_for(*call_, engine_, [this](Notice notice) {
-      hear(notice);
-      // The notices of one commit are posted together, so this lets them share a response.
-      if (!std::exchange(advance_posted_, true)) post_advance_({});
-    });
-    post_advance_ = call_->on_loop<std::monostate>([this](std::monostate) {
-      advance_posted_ = false;
-      advance();
-    });
+    subscriber_ = subscriber_for(*call_, engine_, inbox_.slot());
     advance();
   }
 
@@ -70,10 +62,15 @@ class SubmitStream {
       call_->fail(invalid_argument("cancel_on_disconnect needs report_outcomes"));
       return;
     }
+    Result<SharedEnvironment> shared = SharedEnvironment::of(request.env());
+    if (!shared) {
+      call_->fail(shared.error());
+      return;
+    }
     std::vector<Submission> batch;
     for (v1::JobSpec& spec : *request.mutable_jobs()) {
       const std::uint64_t index = next_index_++;
-      Result<JobPtr> job = make_job(std::move(spec), call_->caller());
+      Result<JobPtr> job = make_job(std::move(spec), call_->caller(), shared.value());
       const std::size_t bytes = sizeof(Job) + (job ? job.value()->bytes : 0);
       pending_[index] = {.bytes = bytes, .wants_outcome = request.report_outcomes()};
       undecided_bytes_ += bytes;
@@ -143,8 +140,11 @@ class SubmitStream {
   const Duplex<Request, Response> call_;
   Engine& engine_;
   std::shared_ptr<Subscriber> subscriber_;
-  std::function<void(std::monostate)> post_advance_;
-  bool advance_posted_ = false;
+  Inbox inbox_{*call_, [this](std::vector<Notice> notices) {
+                 for (Notice& notice : notices) hear(notice);
+                 advance();
+                 return pending_.size();
+               }};
 
   std::uint64_t next_index_ = 0;
   bool read_all_ = false;

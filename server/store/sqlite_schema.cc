@@ -14,17 +14,21 @@ constexpr std::uint64_t kApplicationId = 0x706F6F6C;  // "pool"
 // Element N takes a store from version N to N + 1. Never edit one that has been released.
 constexpr std::array kMigrations{
     R"(
-    -- `record` is a poold.v1.Job. The other columns repeat what queries need of it.
+    -- What does not change. `spec` is a poold.v1.JobSpec.
     CREATE TABLE jobs (
       id INTEGER PRIMARY KEY AUTOINCREMENT,
-      state INTEGER NOT NULL,
       pool TEXT NOT NULL,
       caller TEXT NOT NULL,
       key TEXT,
       environment BLOB,
-      record BLOB NOT NULL);
-    CREATE INDEX jobs_by_state ON jobs (state);
+      spec BLOB NOT NULL);
     CREATE UNIQUE INDEX jobs_by_key ON jobs (caller, key) WHERE key IS NOT NULL;
+
+    -- Each job is in one of these two. `status` is a poold.v1.Job without its spec. With small rows
+    -- and no index to keep, a commit that ends one job and starts the next writes two pages.
+    CREATE TABLE unfinished (job INTEGER PRIMARY KEY, state INTEGER NOT NULL, status BLOB NOT NULL);
+    CREATE TABLE finished (job INTEGER PRIMARY KEY, state INTEGER NOT NULL, status BLOB NOT NULL);
+    CREATE INDEX unsuccessful ON finished (state) WHERE state != 4;
 
     CREATE TABLE environments (digest BLOB PRIMARY KEY, block BLOB NOT NULL);
     CREATE TABLE inputs (job INTEGER PRIMARY KEY, stdin BLOB NOT NULL);

@@ -2,15 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <limits>
-#include <set>
-
 #include "base/job_spec.h"
-#include "base/limits.h"
 #include "base/text.h"
 #include "poold/mutex.h"
 #include "server/store/sqlite.h"
+#include "server/store/sqlite_queries.h"
 #include "server/store/sqlite_schema.h"
 
 namespace poold {
@@ -20,27 +16,8 @@ using sqlite::Blob;
 using sqlite::Connection;
 using sqlite::Rows;
 
-template <class Message>
-Message parse(std::string_view bytes) {
-  Message message;
-  if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    throw Failure(make_error(v1::ERROR_REASON_INTERNAL, "the store holds a damaged record"));
-  }
-  return message;
-}
-
 bool gave_up_key(const v1::Job& job) {
   return job.state() == v1::JOB_STATE_DISCARDED || job.state() == v1::JOB_STATE_DRAINED;
-}
-
-std::shared_ptr<const Environment> load_environment(Connection& reader, std::string_view digest) {
-  Rows rows = reader.query("SELECT block FROM environments WHERE digest = ?", Blob{digest});
-  return rows.next() ? Environment::intern(std::string(rows.bytes(0))) : nullptr;
-}
-
-std::string load_input(Connection& reader, std::uint64_t id) {
-  Rows rows = reader.query("SELECT stdin FROM inputs WHERE job = ?", id);
-  return rows.next() ? std::string(rows.bytes(0)) : std::string();
 }
 
 // Connections for reading: one for each thread that is at it, so none waits for another.
@@ -103,38 +80,13 @@ class SqliteStore final : public Store {
   }
 
   void for_each_unfinished(const std::function<void(StoredJob)>& visit) override {
-    readers_.with_connection([&](Connection& reader) {
-      Rows rows = reader.query(R"(
-          SELECT record, caller, environment, stdin FROM jobs LEFT JOIN inputs ON job = id
-          WHERE id IN (SELECT id FROM jobs WHERE state < ?) ORDER BY id)",
-                               v1::JOB_STATE_SUCCEEDED);
-      std::shared_ptr<const Environment> environment;
-      while (rows.next()) {
-        if (rows.bytes(2) != (environment ? environment->digest() : std::string_view())) {
-          environment = load_environment(reader, rows.bytes(2));
-        }
-        visit({.record = parse<v1::Job>(rows.bytes(0)),
-               .caller = std::string(rows.bytes(1)),
-               .environment = environment,
-               .input = std::string(rows.bytes(3))});
-      }
-    });
+    readers_.with_connection(
+        [&](Connection& reader) { sqlite::for_each_unfinished(reader, visit); });
   }
 
   StoredJob load(std::uint64_t id, Detail detail) override {
-    return readers_.with_connection([&](Connection& reader) {
-      Rows rows = reader.query("SELECT record, caller, environment FROM jobs WHERE id = ?", id);
-      if (!rows.next()) {
-        throw Failure(
-            make_error(v1::ERROR_REASON_JOB_NOT_FOUND, fmt::format("there is no job {}", id)));
-      }
-      StoredJob job;
-      job.record = parse<v1::Job>(rows.bytes(0));
-      job.caller = rows.bytes(1);
-      if (detail >= Detail::kEnvironment) job.environment = load_environment(reader, rows.bytes(2));
-      if (detail >= Detail::kEverything) job.input = load_input(reader, id);
-      return job;
-    });
+    return readers_.with_connection(
+        [&](Connection& reader) { return sqlite::load_job(reader, id, detail); });
   }
 
   SmallOutput small_output(const v1::Job& job) override {
@@ -147,7 +99,8 @@ class SqliteStore final : public Store {
   }
 
   v1::ListJobsResponse list(const v1::ListJobsRequest& request) override {
-    return readers_.with_connection([&](Connection& reader) { return list(reader, request); });
+    return readers_.with_connection(
+        [&](Connection& reader) { return sqlite::list_jobs(reader, request); });
   }
 
   std::map<std::string, PoolOverride> overrides() override {
@@ -155,8 +108,9 @@ class SqliteStore final : public Store {
       std::map<std::string, PoolOverride> all;
       Rows rows = reader.query("SELECT pool, settings, file_settings FROM pool_overrides");
       while (rows.next()) {
-        all[std::string(rows.bytes(0))] = {.settings = parse<v1::PoolSettings>(rows.bytes(1)),
-                                           .file_settings = parse<v1::PoolSettings>(rows.bytes(2))};
+        all[std::string(rows.bytes(0))] = {
+            .settings = sqlite::parse<v1::PoolSettings>(rows.bytes(1)),
+            .file_settings = sqlite::parse<v1::PoolSettings>(rows.bytes(2))};
       }
       return all;
     });
@@ -173,7 +127,7 @@ class SqliteStore final : public Store {
 
  private:
   void write(const Changes& changes) {
-    for (const StoredJob* job : changes.updated) update(job->record);
+    for (const StoredJob* job : changes.updated) update(job->status);
     const Environment* saved = nullptr;
     for (const StoredJob* job : changes.added) {
       insert(*job);
@@ -184,8 +138,8 @@ class SqliteStore final : public Store {
       }
     }
     for (const auto& [job, output] : changes.outputs) {
-      writer_.execute("INSERT INTO outputs VALUES (?, ?, ?, ?)", job->record.id(),
-                      job->record.attempts(), Blob{output[0]}, Blob{output[1]});
+      writer_.execute("INSERT INTO outputs VALUES (?, ?, ?, ?)", job->status.id(),
+                      job->status.attempts(), Blob{output[0]}, Blob{output[1]});
     }
     for (const auto& [pool, change] : changes.overrides) {
       writer_.execute("REPLACE INTO pool_overrides VALUES (?, ?, ?)", pool,
@@ -199,71 +153,28 @@ class SqliteStore final : public Store {
   }
 
   void insert(const StoredJob& job) {
-    const v1::Job& record = job.record;
-    writer_.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?)", record.id(), record.state(),
-                    record.spec().pool(), job.caller,
-                    gave_up_key(record) ? std::string_view() : record.spec().idempotency_key(),
+    const std::uint64_t id = job.status.id();
+    writer_.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)", id, job.spec.pool(), job.caller,
+                    gave_up_key(job.status) ? std::string_view() : job.spec.idempotency_key(),
                     Blob{job.environment ? job.environment->digest() : std::string_view()},
-                    Blob{record.SerializeAsString()});
-    if (!job.input.empty()) {
-      writer_.execute("INSERT INTO inputs VALUES (?, ?)", record.id(), Blob{job.input});
-    }
+                    Blob{job.spec.SerializeAsString()});
+    if (!job.input.empty())
+      writer_.execute("INSERT INTO inputs VALUES (?, ?)", id, Blob{job.input});
+    save_status(job.status);
   }
 
-  void update(const v1::Job& record) {
-    writer_.execute("UPDATE jobs SET state = ?, record = ? WHERE id = ?", record.state(),
-                    Blob{record.SerializeAsString()}, record.id());
-    if (gave_up_key(record))
-      writer_.execute("UPDATE jobs SET key = NULL WHERE id = ?", record.id());
+  void update(const v1::Job& status) {
+    save_status(status);
+    if (is_final(status.state()))
+      writer_.execute("DELETE FROM unfinished WHERE job = ?", status.id());
+    if (gave_up_key(status))
+      writer_.execute("UPDATE jobs SET key = NULL WHERE id = ?", status.id());
   }
 
-  // The newest matching ids, and one more if there is another page.
-  static std::vector<std::uint64_t> matching_ids(Connection& reader,
-                                                 const v1::ListJobsRequest& request,
-                                                 std::size_t count) {
-    constexpr std::uint64_t kNewest = std::numeric_limits<std::int64_t>::max();
-    const std::uint64_t before =
-        request.before_id() == 0 ? kNewest : std::min(request.before_id(), kNewest);
-    std::vector<std::uint64_t> ids;
-    const auto collect = [&ids](Rows rows) {
-      while (rows.next()) ids.push_back(rows.integer(0));
-    };
-    if (request.states().empty()) {
-      collect(reader.query(R"(SELECT id FROM jobs WHERE id < ?1 AND (?2 IS NULL OR pool = ?2)
-                              ORDER BY id DESC LIMIT ?3)",
-                           before, request.pool(), count + 1));
-    }
-    // The index has each state's jobs in order, but not those of several together.
-    for (const int state : std::set(request.states().begin(), request.states().end())) {
-      collect(reader.query(R"(SELECT id FROM jobs WHERE id < ?1 AND (?2 IS NULL OR pool = ?2)
-                              AND state = ?4 ORDER BY id DESC LIMIT ?3)",
-                           before, request.pool(), count + 1, state));
-    }
-    std::ranges::sort(ids, std::greater());
-    return ids;
-  }
-
-  static v1::ListJobsResponse list(Connection& reader, const v1::ListJobsRequest& request) {
-    const std::size_t count =
-        request.page_size() == 0 ? limits::kJobsPerPage
-                                 : std::min<std::size_t>(request.page_size(), limits::kJobsPerPage);
-    // While one statement is under way, the others see the same snapshot as it does.
-    Rows snapshot = reader.query("SELECT 1 FROM sqlite_schema");
-    snapshot.next();
-
-    v1::ListJobsResponse page;
-    std::size_t bytes = 0;
-    for (const std::uint64_t id : matching_ids(reader, request, count)) {
-      if (std::cmp_equal(page.jobs_size(), count) || bytes >= limits::kMessageBytes) {
-        page.set_next_before_id(page.jobs().rbegin()->id());
-        break;
-      }
-      Rows row = reader.query("SELECT record FROM jobs WHERE id = ?", id);
-      row.next();
-      bytes += row.bytes(0).size();
-      *page.add_jobs() = parse<v1::Job>(row.bytes(0));
-    }
-    return page;
+  void save_status(const v1::Job& status) {
+    writer_.execute(is_final(status.state()) ? "INSERT INTO finished VALUES (?, ?, ?)"
+                                             : "REPLACE INTO unfinished VALUES (?, ?, ?)",
+                    status.id(), status.state(), Blob{status.SerializeAsString()});
   }
 
   Connection writer_;  // Closed last, which folds the log into the database.

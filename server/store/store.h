@@ -17,15 +17,18 @@
 
 namespace poold {
 
-/// A job, with the private and bulky parts of its spec kept apart so that no reply has them by
-/// accident.
+/// A job in parts: what changes apart from what does not, and the private and bulky parts of its
+/// spec apart from the rest, so that no reply has them by accident.
 struct StoredJob {
-  v1::Job record;
+  v1::Job status;    ///< Everything but the spec.
+  v1::JobSpec spec;  ///< Without `env` and `stdin`.
   std::string caller;
   std::shared_ptr<const Environment> environment;
   std::string input;
 
-  /// The record with its spec's `env` put back.
+  /// The status and the spec together.
+  [[nodiscard]] v1::Job summary() const;
+  /// The same with the spec's `env` put back.
   [[nodiscard]] v1::Job with_environment() const;
 };
 
@@ -54,7 +57,7 @@ struct Changes {
 /// What is kept across restarts. Reads see only what has been committed, and throw Failure.
 class Store {
  public:
-  enum class Detail { kRecord, kEnvironment, kEverything };
+  enum class Detail { kSummary, kEnvironment, kEverything };
 
   virtual ~Store() = default;
 

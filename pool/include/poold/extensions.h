@@ -23,6 +23,9 @@ struct Extensions {
   std::function<void(const Task&)> before_execute = nullptr;
   /// Runs on the worker after each task, with what the task threw, if anything.
   std::function<void(const Task&, std::exception_ptr)> after_execute = nullptr;
+  /// Runs on a worker that has run a task and finds no next one, before it sleeps or leaves: the
+  /// place to flush what its tasks have batched. It must not throw.
+  std::function<void()> on_idle = nullptr;
   /// Gets what a task or a hook threw, and must not throw. The default writes a line to stderr.
   std::function<void(std::exception_ptr)> on_uncaught = nullptr;
   /// Runs once, after the last worker has left and before await_termination() returns.

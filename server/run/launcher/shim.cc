@@ -105,6 +105,9 @@ void serve(FileDescriptor daemon) {
     // The pipes stay open until the report is out, so the worker wakes once, for the report.
     std::vector<FileDescriptor> streams;
     Request request;
+    // Blocked in recvmsg, it would also be woken each time the worker reads a report.
+    pollfd next{.fd = daemon.get(), .events = POLLIN, .revents = 0};
+    poll(&next, 1, -1);
     if (!receive(daemon.get(), request, &streams)) return;
     if (request.kind != Request::Kind::kRun) continue;
     std::vector<char> strings(request.string_bytes);

@@ -1,0 +1,125 @@
+#include "server/store/sqlite_queries.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "base/job_spec.h"
+#include "base/limits.h"
+
+namespace poold::sqlite {
+namespace {
+
+std::shared_ptr<const Environment> load_environment(Connection& reader, std::string_view digest) {
+  Rows rows = reader.query("SELECT block FROM environments WHERE digest = ?", Blob{digest});
+  return rows.next() ? Environment::intern(std::string(rows.bytes(0))) : nullptr;
+}
+
+std::string load_input(Connection& reader, std::uint64_t id) {
+  Rows rows = reader.query("SELECT stdin FROM inputs WHERE job = ?", id);
+  return rows.next() ? std::string(rows.bytes(0)) : std::string();
+}
+
+const char* query_for(v1::JobState state) {
+  if (!is_final(state)) {
+    return R"(SELECT job FROM unfinished CROSS JOIN jobs ON id = job
+                WHERE job < ?1 AND (?2 IS NULL OR pool = ?2) AND state = ?4
+                ORDER BY job DESC LIMIT ?3)";
+  }
+  if (state == v1::JOB_STATE_SUCCEEDED) {
+    return R"(SELECT job FROM finished CROSS JOIN jobs ON id = job
+                WHERE job < ?1 AND (?2 IS NULL OR pool = ?2) AND state = ?4
+                ORDER BY job DESC LIMIT ?3)";
+  }
+  return R"(SELECT job FROM finished INDEXED BY unsuccessful CROSS JOIN jobs ON id = job
+              WHERE job < ?1 AND (?2 IS NULL OR pool = ?2) AND state = ?4 AND state != 4
+              ORDER BY job DESC LIMIT ?3)";
+}
+
+// The newest matching ids, and one more if there is another page.
+std::vector<std::uint64_t> matching_ids(Connection& reader, const v1::ListJobsRequest& request,
+                                        std::size_t count) {
+  constexpr std::uint64_t kNewest = std::numeric_limits<std::int64_t>::max();
+  const std::uint64_t before =
+      request.before_id() == 0 ? kNewest : std::min(request.before_id(), kNewest);
+  std::vector<std::uint64_t> ids;
+  const auto collect = [&ids](Rows rows) {
+    while (rows.next()) ids.push_back(rows.integer(0));
+  };
+  if (request.states().empty()) {
+    collect(reader.query(R"(SELECT id FROM jobs WHERE id < ?1 AND (?2 IS NULL OR pool = ?2)
+                              ORDER BY id DESC LIMIT ?3)",
+                         before, request.pool(), count + 1));
+  }
+  for (const int state : std::set(request.states().begin(), request.states().end())) {
+    collect(reader.query(query_for(static_cast<v1::JobState>(state)), before, request.pool(),
+                         count + 1, state));
+  }
+  std::ranges::sort(ids, std::greater());
+  return ids;
+}
+
+}  // namespace
+
+StoredJob load_job(Connection& reader, std::uint64_t id, Store::Detail detail) {
+  Rows rows = reader.query(R"(
+      SELECT coalesce((SELECT status FROM finished WHERE job = id),
+                      (SELECT status FROM unfinished WHERE job = id)), spec, caller, environment
+      FROM jobs WHERE id = ?)",
+                           id);
+  if (!rows.next()) {
+    throw Failure(
+        make_error(v1::ERROR_REASON_JOB_NOT_FOUND, fmt::format("there is no job {}", id)));
+  }
+  StoredJob job;
+  job.status = parse<v1::Job>(rows.bytes(0));
+  job.spec = parse<v1::JobSpec>(rows.bytes(1));
+  job.caller = rows.bytes(2);
+  if (detail >= Store::Detail::kEnvironment)
+    job.environment = load_environment(reader, rows.bytes(3));
+  if (detail >= Store::Detail::kEverything) job.input = load_input(reader, id);
+  return job;
+}
+
+void for_each_unfinished(Connection& reader, const std::function<void(StoredJob)>& visit) {
+  Rows rows = reader.query(R"(
+          SELECT status, spec, caller, environment, stdin
+          FROM unfinished JOIN jobs ON id = unfinished.job LEFT JOIN inputs ON id = inputs.job
+          ORDER BY unfinished.job)");
+  std::shared_ptr<const Environment> environment;
+  while (rows.next()) {
+    if (rows.bytes(3) != (environment ? environment->digest() : std::string_view())) {
+      environment = load_environment(reader, rows.bytes(3));
+    }
+    visit({.status = parse<v1::Job>(rows.bytes(0)),
+           .spec = parse<v1::JobSpec>(rows.bytes(1)),
+           .caller = std::string(rows.bytes(2)),
+           .environment = environment,
+           .input = std::string(rows.bytes(4))});
+  }
+}
+
+v1::ListJobsResponse list_jobs(Connection& reader, const v1::ListJobsRequest& request) {
+  const std::size_t count = request.page_size() == 0
+                                ? limits::kJobsPerPage
+                                : std::min<std::size_t>(request.page_size(), limits::kJobsPerPage);
+  // While one statement is under way, the others see the same snapshot as it does.
+  Rows snapshot = reader.query("SELECT 1 FROM sqlite_schema");
+  snapshot.next();
+
+  v1::ListJobsResponse page;
+  std::size_t bytes = 0;
+  for (const std::uint64_t id : matching_ids(reader, request, count)) {
+    if (std::cmp_equal(page.jobs_size(), count) || bytes >= limits::kMessageBytes) {
+      page.set_next_before_id(page.jobs().rbegin()->id());
+      break;
+    }
+    bytes +=
+        (*page.add_jobs() = load_job(reader, id, Store::Detail::kSummary).summary()).ByteSizeLong();
+  }
+  return page;
+}
+
+}  // namespace poold::sqlite

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+
+#include "server/store/sqlite.h"
+#include "server/store/store.h"
+
+// Reading jobs back. See Store for what each does.
+namespace poold::sqlite {
+
+template <class Message>
+Message parse(std::string_view bytes) {
+  Message message;
+  if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+    throw Failure(make_error(v1::ERROR_REASON_INTERNAL, "the store holds a damaged record"));
+  }
+  return message;
+}
+
+StoredJob load_job(Connection& reader, std::uint64_t id, Store::Detail detail);
+void for_each_unfinished(Connection& reader, const std::function<void(StoredJob)>& visit);
+v1::ListJobsResponse list_jobs(Connection& reader, const v1::ListJobsRequest& request);
+
+}  // namespace poold::sqlite
