@@ -1,3 +1,5 @@
+add_custom_target(poold_generated)
+
 # Compiles the named files into `target`: their messages for `pb`, their services for `grpc.pb`.
 function(poold_generate target kind)
   set(out ${CMAKE_CURRENT_BINARY_DIR})
@@ -15,6 +17,10 @@ function(poold_generate target kind)
       DEPENDS ${name}.proto)
     target_sources(${target} PRIVATE ${out}/${name}.${kind}.cc)
   endforeach()
+  get_target_property(sources ${target} SOURCES)
+  add_custom_target(${target}_sources DEPENDS ${sources})
+  add_dependencies(${target} ${target}_sources)
+  add_dependencies(poold_generated ${target}_sources)
   target_include_directories(${target} SYSTEM PUBLIC ${out})
   target_compile_options(${target} PRIVATE -w)
 endfunction()

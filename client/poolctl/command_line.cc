@@ -172,7 +172,7 @@ class Parser {
   App& add(const std::string& name, Command command, const std::string& help,
            const std::string& example) {
     App& subcommand = *app_.add_subcommand(name, help);
-    subcommand.allow_extras(false)->footer("Example:\n  " + example);
+    subcommand.allow_extras(false)->footer("Example:\n  " + example + "\n");
     add_global_options(subcommand, options_);
     commands_[&subcommand] = command;
     return subcommand;

@@ -9,3 +9,4 @@ add_library(poold_run STATIC capture.cc command_runner.cc launcher.cc output.cc 
 target_link_libraries(poold_run
   PUBLIC poold_base poold::pool
   PRIVATE poold_shim_protocol spdlog::spdlog)
+add_dependencies(poold_run poold-launcher)

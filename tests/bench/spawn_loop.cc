@@ -1,6 +1,6 @@
 // The ceiling for running commands: threads that do nothing but spawn and wait.
 //
-// Usage: spawn_loop PROGRAM JOBS AT_ONCE
+// Usage: spawn_loop PROGRAM JOBS AT_ONCE. Each job gets its number as an argument.
 
 #include <spawn.h>
 #include <sys/wait.h>
@@ -9,13 +9,15 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <string>
 #include <thread>
 #include <vector>
 
 namespace {
 
-bool succeeds(char* program) {
-  const std::array<char*, 2> argv{program, nullptr};
+bool succeeds(char* program, long number) {
+  std::string argument = std::to_string(number);
+  const std::array<char*, 3> argv{program, argument.data(), nullptr};
   pid_t child = 0;
   int status = 0;
   return posix_spawn(&child, program, nullptr, nullptr, argv.data(), environ) == 0 &&
@@ -31,8 +33,8 @@ int main(int argc, char** argv) {
   std::vector<std::jthread> threads(std::atol(argv[3]));
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
-      while (left-- > 0) {
-        if (!succeeds(argv[1])) failed = true;
+      for (long number = left--; number > 0; number = left--) {
+        if (!succeeds(argv[1], number)) failed = true;
       }
     });
   }

@@ -68,8 +68,8 @@ void acknowledge(const FileDescriptor& child_ended) {
 
 void signal_descendants(std::initializer_list<int> signals, const std::set<pid_t>& spared) {
   std::multimap<pid_t, Process> children = processes_by_parent();
-  // A job is a session of its own, so its groups hold nobody else. Signalling whole groups also
-  // reaches the processes that were forked since the scan.
+  // A job starts as a process group of its own, so its groups hold nobody else. Signalling whole
+  // groups also reaches the processes that were forked since the scan.
   std::set<pid_t> targets;
   for (std::vector<pid_t> parents{getpid()}; !parents.empty();) {
     const auto node = children.extract(parents.back());

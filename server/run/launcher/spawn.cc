@@ -24,7 +24,7 @@ struct Launch {
 // and it can leave its failure in `failure`.
 [[noreturn, gnu::no_sanitize_address]] void become(const Launch& launch, Report& failure) {
   constexpr std::array kTargets{STDOUT_FILENO, STDERR_FILENO, STDIN_FILENO};
-  setpgid(0, 0);
+  setpgid(0, 0);  // A session would cost 3% more, for the scheduler group that comes with it.
   umask(launch.umask);
   for (std::size_t index = 0; index < launch.streams.size(); ++index) {
     dup2(launch.streams[index].get(), kTargets[index]);

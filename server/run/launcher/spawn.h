@@ -8,7 +8,7 @@
 
 namespace poold::shim {
 
-/// Starts a job's process in a session of its own, and returns its id, or -1 if there is none.
+/// Starts a job's process in a group of its own, and returns its id, or -1 if there is none.
 /// If the program could not be started, `failure` says at which step.
 pid_t spawn(const Request& request, std::span<char> strings,
             std::span<const FileDescriptor> streams, Report& failure);

@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# What the scripts share. They report on stderr, so that stdout is left to what they run.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+build_packages=(
+  ca-certificates cmake g++ ninja-build pkg-config
+  libboost1.81-dev libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libspdlog-dev
+  libsqlite3-dev libssl-dev libtomlplusplus-dev protobuf-compiler protobuf-compiler-grpc
+)
+
+# install_packages NAME...: installs those that are missing, and all that the build needs.
+install_packages() {
+  local package missing=() as_root=()
+  for package in "${build_packages[@]}" "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2 </dev/null
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# install_from_conda DIRECTORY NAME...: for what Debian lacks. It needs micromamba, and whatever
+# uses these is skipped without it.
+install_from_conda() {
+  local prefix=$1
+  shift
+  if [[ ! -d $prefix/conda-meta ]] && command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "$@" >&2
+  fi
+}
+
+# configure DIRECTORY OPTION...
+configure() {
+  local directory=$1 generator=(-G Ninja)
+  shift
+  [[ ! -f $directory/CMakeCache.txt ]] || generator=()
+  cmake -S "$root" -B "$directory" "${generator[@]}" --log-level=WARNING "$@" >/dev/null
+}
+
+# build DIRECTORY [TARGET...]
+build() {
+  local directory=$1
+  shift
+  cmake --build "$directory" --parallel "$(nproc)" --target "${@:-all}" >&2 </dev/null
+}
+
+# test_end_to_end DIRECTORY: with the binaries that were built there.
+test_end_to_end() {
+  (cd "$root" && POOLD_BIN=$1/bin /usr/bin/python3 -B -m pytest -q -n "$(nproc)" -p no:cacheprovider)
+}
+
+# test_units DIRECTORY
+test_units() {
+  ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error
+}

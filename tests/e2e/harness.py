@@ -1,0 +1,201 @@
+"""Starts the real binaries, each daemon in a home of its own."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("POOLD_BIN", ROOT / "build" / "bin")).resolve()
+PATIENCE = 60
+
+
+def eventually(condition, what="the condition"):
+    """Polls until `condition` returns something true, and returns that."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.005)
+    return result
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def children_of(pid):
+    children = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            if int(stat.read_text(errors="replace").rsplit(")", 1)[1].split()[1]) == pid:
+                children.append(int(stat.parent.name))
+        except (FileNotFoundError, ProcessLookupError):
+            pass
+    return children
+
+
+def state_of(job):
+    return job["state"].removeprefix("JOB_STATE_")
+
+
+class Daemon:
+    """A personal daemon, and poolctl as its owner would run it."""
+
+    def __init__(self, home):
+        self.home = Path(home)
+        self.work = self.home / "work"
+        self.work.mkdir(exist_ok=True)
+        self.state_dir = self.home / ".local/state/poold"
+        self.socket = self.state_dir / "poold.sock"
+        self.config = self.home / ".config/poold/poold.toml"
+        self.env = {"HOME": str(self.home), "PATH": f"{BIN}:/usr/bin:/bin", "LANG": "C.UTF-8"}
+        self.process = None
+        self.clients = []
+
+    # The daemon.
+
+    def configure(self, text):
+        self.config.parent.mkdir(parents=True, exist_ok=True)
+        self.config.write_text(text)
+
+    def start(self, pool=None, *, config=None, args=(), env=None, prefix=(), **popen):
+        """`pool` is the keys of the default pool, and `config` a whole file."""
+        if pool is not None:
+            config = "[pools.default]\n" + "".join(
+                f"{key} = {json.dumps(value)}\n" for key, value in pool.items())
+        if config is not None:
+            self.configure(config)
+        ready_before = self.log().count("listening on")
+        with open(self.home / "log", "ab") as log:
+            self.process = subprocess.Popen(
+                [*prefix, BIN / "poold", *args], env={**self.env, **(env or {})}, cwd=self.home,
+                stdin=subprocess.DEVNULL, stdout=log, stderr=log, **popen)
+        eventually(lambda: self.log().count("listening on") > ready_before
+                   or self.process.poll() is not None, "the daemon to start")
+        assert self.process.poll() is None, self.log()
+        return self
+
+    def log(self):
+        log = self.home / "log"
+        return log.read_text(errors="replace") if log.exists() else ""
+
+    def exit_status(self):
+        return self.process.wait(PATIENCE)
+
+    def stop(self):
+        self.process.terminate()
+        assert self.exit_status() == 0, self.log()
+
+    def crash(self):
+        self.process.kill()
+        self.exit_status()
+
+    def reload(self):
+        reloads_before = self.log().count("configuration")
+        self.process.send_signal(signal.SIGHUP)
+        eventually(lambda: self.log().count("configuration") > reloads_before, "the reload")
+
+    def close(self):
+        """Stops all that the test started, and checks that the daemon stops cleanly."""
+        for client in self.clients:
+            with client:
+                client.kill()
+        if self.process and self.process.poll() is None:
+            try:
+                self.process.send_signal(signal.SIGTERM)
+                self.process.send_signal(signal.SIGINT)  # The second signal skips the wait.
+                assert self.exit_status() == 0, self.log()
+            finally:
+                self.crash()
+        assert "Sanitizer" not in self.log() and "runtime error" not in self.log(), self.log()
+
+    def is_listening(self):
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(self.socket)) == 0
+
+    def memory(self, field="VmRSS"):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split(field + ":")[1].split()[0]) * 1024
+
+    # poolctl.
+
+    def _command(self, args, env, options):
+        command = [BIN / "poolctl", *(a if isinstance(a, bytes) else str(a) for a in args)]
+        return {"args": command, "env": {**self.env, **(env or {})}, "cwd": self.work, **options}
+
+    def ctl(self, *args, status=0, input=b"", env=None, **options):
+        """Runs poolctl, and checks its exit status unless `status` is None."""
+        done = subprocess.run(
+            input=input.encode() if isinstance(input, str) else input, capture_output=True,
+            timeout=5 * PATIENCE, **self._command(args, env, options))
+        done.out = done.stdout.decode(errors="replace")
+        done.err = done.stderr.decode(errors="replace")
+        assert status in (None, done.returncode), f"{done.returncode}: {done.err}\n{self.log()}"
+        return done
+
+    def spawn(self, *args, env=None, **options):
+        """Starts poolctl in the background."""
+        pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+        self.clients.append(subprocess.Popen(**self._command(args, env, {**pipes, **options})))
+        return self.clients[-1]
+
+    def json(self, *args, **options):
+        return [json.loads(line) for line in self.ctl("--json", *args, **options).out.splitlines()]
+
+    def submit(self, *args, **options):
+        return int(self.ctl("submit", *args, **options).out)
+
+    def job(self, job_id):
+        return self.json("show", job_id)[0]
+
+    def state(self, job_id):
+        return state_of(self.job(job_id))
+
+    def states(self):
+        """Of every job, oldest first."""
+        return [state_of(job) for job in reversed(self.json("list", "--all"))]
+
+    def await_state(self, job_id, state):
+        eventually(lambda: self.state(job_id) == state, f"job {job_id} to be {state}")
+
+    def stats(self, pool="default"):
+        return self.json("stats", "--pool", pool)[0]["pools"][0]
+
+    def await_stats(self, **expected):
+        eventually(lambda: expected.items() <= self.stats().items(), str(expected))
+
+    # Jobs that wait to be let go.
+
+    def blocked(self, name="job", gate="gate"):
+        """A command that notes its start in `starts`, and ends when `gate` is opened."""
+        script = 'echo "$0" >> starts; until [ -e "$1" ]; do sleep 0.02; done'
+        return ["sh", "-c", script, str(name), gate]
+
+    def submit_blocked(self, *options, name="job", gate="gate"):
+        return self.submit(*options, "--", *self.blocked(name, gate))
+
+    def occupy(self, *options, gate="gate"):
+        """Submits a blocked job, and returns once it runs."""
+        started = len(self.starts())
+        job_id = self.submit_blocked(*options, gate=gate)
+        eventually(lambda: len(self.starts()) > started, "the job to start")
+        return job_id
+
+    def open_gate(self, gate="gate"):
+        (self.work / gate).touch()
+
+    def starts(self):
+        starts = self.work / "starts"
+        return starts.read_text().split() if starts.exists() else []
+
+    def await_line(self, name):
+        """The first line of a file that a job writes."""
+        file = self.work / name
+        eventually(lambda: file.exists() and file.read_text().endswith("\n"), name)
+        return file.read_text().splitlines()[0]

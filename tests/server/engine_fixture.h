@@ -1,0 +1,120 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <fstream>
+#include <future>
+
+#include "server/jobs/engine.h"
+#include "server/store/sqlite_store.h"
+#include "tests/support/eventually.h"
+#include "tests/support/temporary_directory.h"
+
+namespace poold {
+
+/// A real store whose commits a test can hold up, or fail as a full disk would.
+class FaultyStore final : public Store {
+ public:
+  explicit FaultyStore(const std::filesystem::path& file) : real_(open_sqlite_store(file)) {}
+
+  std::atomic<bool> full = false;
+  std::atomic<bool> stalled = false;
+  std::atomic<int> commits_begun = 0;
+
+  Result<> commit(const Changes& changes) override {
+    ++commits_begun;
+    EXPECT_TRUE(eventually([this] { return !stalled; }));
+    return full ? make_error(v1::ERROR_REASON_DISK_FULL, "full") : real_->commit(changes);
+  }
+  std::optional<std::uint64_t> find_key(const std::string& caller,
+                                        const std::string& key) override {
+    return real_->find_key(caller, key);
+  }
+  std::uint64_t last_id() override { return real_->last_id(); }
+  void for_each_unfinished(const std::function<void(StoredJob)>& visit) override {
+    real_->for_each_unfinished(visit);
+  }
+  StoredJob load(std::uint64_t id, Detail detail) override { return real_->load(id, detail); }
+  SmallOutput small_output(const v1::Job& job) override { return real_->small_output(job); }
+  v1::ListJobsResponse list(const v1::ListJobsRequest& request) override {
+    return real_->list(request);
+  }
+  std::map<std::string, PoolOverride> overrides() override { return real_->overrides(); }
+  std::vector<std::uint64_t> drained() override { return real_->drained(); }
+
+ private:
+  std::unique_ptr<Store> real_;
+};
+
+/// An engine with real processes and a real store, and no network.
+class EngineTest : public testing::Test {
+ protected:
+  using Answer = std::shared_future<Result<v1::Job>>;
+
+  struct Submitted {
+    Answer verdict;
+    Answer outcome;
+    std::shared_ptr<Subscriber> subscriber;
+  };
+
+  void start(const std::string& pool_keys) {
+    const std::string config = "pools.default = {work_dir = '.', " + pool_keys + "}";
+    engine_.emplace(Engine::Parts{store_, launcher_, directory_.path(), [](Phase) {}},
+                    parse_config(config, directory_.path() / "poold.toml")->pools);
+  }
+
+  Submitted submit(const std::string& script, const std::string& key = {},
+                   bool wait_for_room = false) {
+    v1::JobSpec spec;
+    for (const char* word : {"sh", "-c", script.c_str()}) spec.mutable_command()->add_argv(word);
+    spec.set_idempotency_key(key);
+    const auto promises = std::make_shared<std::array<std::promise<Result<v1::Job>>, 2>>();
+    const auto subscriber = std::make_shared<Subscriber>();
+    Submitted submitted{(*promises)[0].get_future(), (*promises)[1].get_future(), subscriber};
+    subscriber->deliver = [promises](Notice notice) {
+      (*promises)[notice.kind == Notice::Kind::kVerdict ? 0 : 1].set_value(std::move(notice.job));
+    };
+    engine_->admit({{.job = make_job(spec, "ann").value(),
+                     .subscription = {.subscriber = subscriber, .awaits_outcome = true},
+                     .wait_for_room = wait_for_room}});
+    return submitted;
+  }
+
+  /// Returns once a job that lasts until open_gate() is running.
+  Submitted occupy() {
+    Submitted blocker = submit("touch running; until [ -e gate ]; do sleep 0.01; done");
+    EXPECT_TRUE(eventually([this] { return exists(directory_.path() / "running"); }));
+    return blocker;
+  }
+  void open_gate() { std::ofstream(directory_.path() / "gate").close(); }
+
+  /// What jobs have appended to the file `log`.
+  std::string log() {
+    std::ifstream file(directory_.path() / "log");
+    return {std::istreambuf_iterator<char>(file), {}};
+  }
+
+  /// Makes one of the engine's calls that take a Reply, and waits for that.
+  template <class T, class Argument>
+  Result<T> ask(void (Engine::*call)(Argument, Reply<T>), std::type_identity_t<Argument> argument) {
+    const auto promise = std::make_shared<std::promise<Result<T>>>();
+    std::future<Result<T>> reply = promise->get_future();
+    ((*engine_).*call)(std::move(argument),
+                       [promise](Result<T> result) { promise->set_value(std::move(result)); });
+    return reply.get();
+  }
+  v1::PoolStats stats() { return ask(&Engine::stats, "")->pools(0); }
+
+  static v1::Job job_of(const Answer& answer) { return Result(answer.get()).value(); }
+  static bool is_ready(const Answer& answer) {
+    return answer.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
+
+  TemporaryDirectory directory_;
+  FaultyStore store_{directory_.path() / "poold.db"};
+  Launcher launcher_{Launcher::beside_this_program()};
+  std::optional<Engine> engine_;
+};
+
+}  // namespace poold
