@@ -4,6 +4,7 @@ project(poold VERSION 0.1.0 LANGUAGES CXX)
 option(POOLD_BUILD_DAEMON "Build poold and poolctl, and not only the pool library"
   ${PROJECT_IS_TOP_LEVEL})
 option(POOLD_BUILD_TESTS "Build the tests" OFF)
+option(POOLD_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/Toolchain.cmake)

@@ -8,11 +8,16 @@ build_packages=(
   libboost1.81-dev libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libspdlog-dev
   libsqlite3-dev libssl-dev libtomlplusplus-dev protobuf-compiler protobuf-compiler-grpc
 )
+# shellcheck disable=SC2034 # The scripts use it.
+test_packages=(
+  "${build_packages[@]}" default-jdk-headless git libgmock-dev libgtest-dev spin
+  python3-grpcio python3-protobuf python3-pytest python3-pytest-timeout python3-pytest-xdist
+)
 
-# install_packages NAME...: installs those that are missing, and all that the build needs.
+# install_packages NAME...: installs those that are missing.
 install_packages() {
   local package missing=() as_root=()
-  for package in "${build_packages[@]}" "$@"; do
+  for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done
@@ -21,7 +26,7 @@ install_packages() {
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2 </dev/null
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+    apt-get install -y -qq -o DPkg::Lock::Timeout=300 --no-install-recommends "${missing[@]}" >&2 </dev/null
 }
 
 # install_from_conda DIRECTORY NAME...: for what Debian lacks. It needs micromamba, and whatever
@@ -49,9 +54,9 @@ build() {
   cmake --build "$directory" --parallel "$(nproc)" --target "${@:-all}" >&2 </dev/null
 }
 
-# test_end_to_end DIRECTORY: with the binaries that were built there.
+# test_end_to_end DIRECTORY [OPTION...]: with the binaries that were built there.
 test_end_to_end() {
-  (cd "$root" && POOLD_BIN=$1/bin /usr/bin/python3 -B -m pytest -q -n "$(nproc)" -p no:cacheprovider)
+  (cd "$root" && POOLD_BIN=$1/bin /usr/bin/python3 -B -m pytest -q -n "$(nproc)" -p no:cacheprovider "${@:2}")
 }
 
 # test_units DIRECTORY

@@ -183,6 +183,7 @@ class Batch {
     }
     if (interruption_) {
       std::vector<std::uint64_t> ids;
+      ids.reserve(unfinished_.size());
       for (const auto& [index, id] : unfinished_) ids.push_back(id);
       complain(interruption_->message() +
                (ids.empty() ? "" : "; unfinished jobs: " + ranges_of(ids)));

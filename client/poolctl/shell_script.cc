@@ -61,16 +61,16 @@ class Binder {
   void step() {
     Level& level = levels_.back();
     const char letter = take();
+    const bool expands = level.quote != '\'';
+    const bool opens_level =
+        letter == '`' || bound_.text.ends_with(level.quote == '\0' ? "(" : "$(");
     if (level.quote != '\0' && letter == level.quote) {
       level.quote = '\0';
-    } else if (level.quote == '\'') {
-      level.words.back() += letter;
-    } else if (letter == '\\' && position_ < script_.size()) {
+    } else if (expands && letter == '\\' && position_ < script_.size()) {
       level.words.back() += take();
-    } else if (letter == level.closer && level.quote == '\0') {
+    } else if (level.quote == '\0' && letter == level.closer) {
       close_level();
-    } else if (letter == '`' ||
-               (letter == '(' && (level.quote == '\0' || bound_.text.ends_with("$(")))) {
+    } else if (expands && opens_level) {
       levels_.push_back({.closer = letter == '(' ? ')' : '`'});
     } else if (level.quote == '\0') {
       step_unquoted(level, letter);

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <thread>
 
+#include "waiting.h"
+
 namespace poold::detail {
 
 void BackoffLock::lock_contended() {

@@ -6,15 +6,6 @@
 
 namespace poold::detail {
 
-/// Tells the processor that this is a spin loop.
-inline void relax() {
-#if defined(__x86_64__) || defined(__i386__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("isb");
-#endif
-}
-
 /// A lock for sections of a few nanoseconds.
 ///
 /// Moving the guarded cache lines to another core costs more than many such sections. So a thread

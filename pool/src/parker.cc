@@ -1,30 +1,19 @@
 #include "parker.h"
 
-#include "backoff_lock.h"
+#include "waiting.h"
 
 namespace poold::detail {
 
 bool Parker::spin() {
-  constexpr int kLooks = 256;
-  for (int look = 0; look < kLooks; ++look) {
-    if (state_ == State::kToken) {
-      state_ = State::kEmpty;
-      return true;
-    }
-    relax();
-  }
-  return false;
+  if (!spin_until([this] { return state_ == State::kToken; })) return false;
+  state_ = State::kEmpty;
+  return true;
 }
 
 void Parker::park(Deadline deadline) {
   std::unique_lock lock(mutex_);
   if (state_.exchange(State::kSleeping) != State::kToken) {
-    const auto has_token = [this] { return state_ == State::kToken; };
-    if (deadline == kNever) {
-      woken_.wait(lock, has_token);
-    } else {
-      woken_.wait_until(lock, deadline, has_token);
-    }
+    wait_on(woken_, lock, deadline, [this] { return state_ == State::kToken; });
   }
   state_ = State::kEmpty;
 }

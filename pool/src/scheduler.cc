@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "poold/fifo_queue.h"
+#include "waiting.h"
 
 namespace poold::detail {
 namespace {
@@ -137,9 +138,8 @@ void Scheduler::terminate() {
 
 bool Scheduler::await_termination(Deadline deadline) {
   MutexLock lock(termination_mutex_);
-  while (!terminated_ && termination_.wait_until(lock, deadline) != std::cv_status::timeout) {
-  }
-  return terminated_;
+  return wait_on(termination_, lock, deadline,
+                 [this]() POOLD_REQUIRES(termination_mutex_) { return terminated_; });
 }
 
 // Waits for a pool that has been shut down to end.

@@ -110,7 +110,7 @@ class Scheduler {
   Ticket push(Task& task) POOLD_REQUIRES(lock_);
 
   // workers.cc
-  void work(Worker& worker);
+  void work(Worker& worker, bool completed_one);
   bool run(Task& task, const TaskContext& context) const;
   Task next_task(Worker& worker, bool completed_one);
   Task wait_for_task(Worker& worker) POOLD_REQUIRES(lock_);
@@ -118,7 +118,7 @@ class Scheduler {
   [[nodiscard]] bool must_leave() const POOLD_REQUIRES(lock_);
   [[nodiscard]] bool may_time_out() const POOLD_REQUIRES(lock_);
   Task take_queued() POOLD_REQUIRES(lock_);
-  void start_thread(Recruit& recruit, std::shared_ptr<Worker> worker = std::make_shared<Worker>());
+  void start_thread(Recruit& recruit, Worker* replacing = nullptr);
   Worker& hire(Recruit& recruit) POOLD_REQUIRES(lock_);
   bool hire_if(bool (Scheduler::*wanted)() const);
   [[nodiscard]] bool lacks_core_worker() const POOLD_REQUIRES(lock_);

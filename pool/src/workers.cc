@@ -7,9 +7,10 @@
 
 namespace poold::detail {
 
-void Scheduler::work(Worker& worker) {
+// A thread that replaces another begins with that one's last task to account for.
+void Scheduler::work(Worker& worker, bool completed_one) {
   const TaskContext context(stop_.get_token(), worker.finishing);
-  for (bool completed_one = false;; completed_one = true) {
+  for (;; completed_one = true) {
     Task task = next_task(worker, completed_one);
     if (!task) return;
     if (run(task, context)) continue;
@@ -110,16 +111,18 @@ Task Scheduler::take_queued() {
 }
 
 // Leaves the recruit without a thread if none can be had.
-void Scheduler::start_thread(Recruit& recruit, std::shared_ptr<Worker> worker) {
+void Scheduler::start_thread(Recruit& recruit, Worker* replacing) {
   std::shared_ptr<const ThreadFactory> factory;
   {
     const Hold hold(lock_);
     factory = thread_factory_;
   }
-  recruit.worker = worker;
+  const bool replaces = replacing != nullptr;
+  recruit.worker = replaces ? replacing->shared_from_this() : std::make_shared<Worker>();
   recruit.hired = std::make_unique<std::promise<bool>>();
-  auto body = [this, worker = std::move(worker), hired = recruit.hired->get_future().share()] {
-    if (hired.get()) work(*worker);
+  auto body = [this, replaces, worker = recruit.worker,
+               hired = recruit.hired->get_future().share()] {
+    if (hired.get()) work(*worker, replaces);
   };
   try {
     recruit.thread = (*factory)(std::move(body));
@@ -173,10 +176,9 @@ bool Scheduler::replace_thread(Worker& worker) {
     if (must_leave()) return false;
   }
   Recruit recruit;
-  start_thread(recruit, worker.shared_from_this());
+  start_thread(recruit, &worker);
   if (!recruit) return false;
   const Section section(*this);
-  ++completed_;
   bury(std::exchange(worker.thread, std::move(recruit.thread)));
   return true;
 }

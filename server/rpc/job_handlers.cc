@@ -25,9 +25,11 @@ void admit_one(const Unary<Request, v1::Job>& call, Engine& engine, Subscription
     call->fail(job.error());
     return;
   }
-  engine.admit({{.job = std::move(job).value(),
-                 .subscription = std::move(subscription),
-                 .wait_for_room = call->request().wait_for_room()}});
+  std::vector<Submission> batch;
+  batch.push_back({.job = std::move(job).value(),
+                   .subscription = std::move(subscription),
+                   .wait_for_room = call->request().wait_for_room()});
+  engine.admit(std::move(batch));
 }
 
 }  // namespace

@@ -1,2 +1,4 @@
 add_executable(spawn_loop spawn_loop.cc)
 target_link_libraries(spawn_loop PRIVATE Threads::Threads)
+
+add_subdirectory(pools)

@@ -93,7 +93,8 @@ def main(binaries: Path) -> None:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/var/tmp")))
         contenders = [
             stack.enter_context(poold(binaries, scratch)),
-            Contender("xargs", 5000, lambda jobs: call("xargs", "-P", AT_ONCE, "-n", "1", PROGRAM, jobs=jobs)),
+            Contender("xargs", 5000,
+                      lambda jobs: call("xargs", "-P", AT_ONCE, "-n", "1", PROGRAM, jobs=jobs)),
             stack.enter_context(task_spooler(scratch)),
             Contender("GNU parallel", 900,
                       lambda jobs: call("parallel", "--ungroup", "-j", AT_ONCE, PROGRAM, jobs=jobs)),
@@ -105,7 +106,8 @@ def main(binaries: Path) -> None:
     ours = statistics.median(rates[0] for rates in rounds)
     for contender, rates in zip(contenders, zip(*rounds)):
         median = statistics.median(rates)
-        print(f"| {contender.name} | {median:,.0f} | {min(rates):,.0f}-{max(rates):,.0f} | {ours / median:.2f} |")
+        spread = f"{min(rates):,.0f}-{max(rates):,.0f}"
+        print(f"| {contender.name} | {median:,.0f} | {spread} | {ours / median:.2f} |")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ namespace poold {
 class ThreadPoolExecutor;
 
 /// Decides what becomes of a task that the pool cannot take. It runs on the submitter's thread
-/// with no lock held. It returns the task's ticket if it queued the task after all, else `{}`.
+/// with no lock held. It returns the task's ticket if it queued the task in `pool` after all, else
+/// `{}`.
 using RejectionHandler = std::function<Ticket(Task task, ThreadPoolExecutor& pool)>;
 
 class RejectedError : public std::runtime_error {

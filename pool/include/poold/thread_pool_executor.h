@@ -8,15 +8,15 @@
 
 #include "poold/deadline.h"
 #include "poold/extensions.h"
+#include "poold/future.h"
+#include "poold/invoke.h"
 #include "poold/settings.h"
 #include "poold/statistics.h"
 #include "poold/task.h"
 
 namespace poold {
 
-namespace detail {
-class Scheduler;
-}
+class AsioExecutor;
 
 /// What became of a task that was offered to a pool.
 struct [[nodiscard]] Admission {
@@ -59,6 +59,37 @@ class ThreadPoolExecutor {
 
   /// Returns the task's ticket if it was queued.
   Ticket execute(Task task);
+
+  /// Like execute(), for a function that takes nothing or a std::stop_token. Its result, or what it
+  /// throws, goes to the future.
+  template <class F>
+  Future<detail::ResultOf<F>> submit(F function, int priority = 0) {
+    return submit_packaged(package(std::move(function), priority));
+  }
+
+  /// Submits a range of functions, and returns their futures, in order and all done: those that
+  /// are not done at the deadline are cancelled.
+  template <class Functions>
+  auto invoke_all(Functions functions, Deadline deadline = kNever) {
+    return detail::invoke_all(functions, deadline, [this](auto packaged) {
+      return submit_packaged(std::move(packaged));
+    });
+  }
+
+  /// Returns the first result, and cancels the other functions. Throws what the last one threw if
+  /// all fail, and TimeoutError at the deadline.
+  template <class Functions>
+  auto invoke_any(Functions functions, Deadline deadline = kNever) {
+    return detail::invoke_any(functions, deadline, [this](auto packaged) {
+      return submit_packaged(std::move(packaged));
+    });
+  }
+
+  /// For Boost.Asio. Include <poold/asio_executor.h> to use it.
+  template <class Executor = AsioExecutor>
+  [[nodiscard]] Executor get_executor() {
+    return Executor(*this);
+  }
 
   /// Like execute(), but gives the task back instead of calling the rejection handler.
   Admission try_execute(Task task);
@@ -128,6 +159,13 @@ class ThreadPoolExecutor {
   [[nodiscard]] bool is_terminated() const { return run_state() == RunState::kTerminated; }
 
  private:
+  template <class T>
+  Future<T> submit_packaged(Packaged<T> packaged) {
+    const Ticket ticket = execute(std::move(packaged.task));
+    packaged.future.place_ = {scheduler_, ticket};
+    return std::move(packaged.future);
+  }
+
   std::shared_ptr<detail::Scheduler> scheduler_;
 };
 

@@ -43,7 +43,7 @@ struct Launch {
 
 [[gnu::noinline]] pid_t fork_and_become(const Launch& launch, Report& failure) {
   // posix_spawn would search the shim's PATH, and resets every signal with a system call each.
-  const pid_t child = vfork();              // NOLINT(*-vfork)
+  const pid_t child = vfork();              // NOLINT(*-vfork,*-unsafe-functions)
   if (child == 0) become(launch, failure);  // NOLINT(*-unix.Vfork)
   if (child < 0) failure = {.failed_step = Report::Step::kFork, .status = errno};
   return child;
