@@ -6,7 +6,6 @@ add_library(poold_pool STATIC
   src/backoff_lock.cc
   src/fifo_queue.cc
   src/future.cc
-  src/parker.cc
   src/priority_queue.cc
   src/rejection.cc
   src/scheduler.cc

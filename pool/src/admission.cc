@@ -8,7 +8,7 @@
 
 namespace poold::detail {
 
-Ticket Scheduler::admit(Task& task, const WhenFull& when_full) {
+[[gnu::flatten]] Ticket Scheduler::admit(Task& task, const WhenFull& when_full) {
   if (!task) throw std::invalid_argument("the task is empty");
   {
     const Section section(*this);
@@ -18,7 +18,7 @@ Ticket Scheduler::admit(Task& task, const WhenFull& when_full) {
   return admit_slowly(task, when_full);
 }
 
-Ticket Scheduler::admit_slowly(Task& task, const WhenFull& when_full) {
+[[gnu::noinline]] Ticket Scheduler::admit_slowly(Task& task, const WhenFull& when_full) {
   Ticket ticket{};
   Recruit recruit;
   const std::lock_guard hiring(hiring_);
@@ -84,7 +84,7 @@ bool Scheduler::offer(Task& task, Ticket& ticket) {
   return true;
 }
 
-void Scheduler::overflow(Task& task, Ticket& ticket, const WhenFull& when_full) {
+[[gnu::noinline]] void Scheduler::overflow(Task& task, Ticket& ticket, const WhenFull& when_full) {
   // With no worker and no way to start one, room would never come.
   if (when_full.wait_then != nullptr && (!workers_.empty() || paused_)) {
     *when_full.wait_id = WaitId{++last_wait_id_};
@@ -107,11 +107,11 @@ void Scheduler::overflow(Task& task, Ticket& ticket, const WhenFull& when_full) 
 }
 
 bool Scheduler::has_room_for(const Task& task) const {
-  return queued_ < settings_.queue_capacity && queue_->has_room_for(task);
+  return queued_ < settings_.queue_capacity && (!users_queue_ || queue_->has_room_for(task));
 }
 
 Ticket Scheduler::push(Task& task) {
-  const Ticket ticket = queue_->push(std::move(task));
+  const Ticket ticket = users_queue_ ? queue_->push(std::move(task)) : fifo_.push(std::move(task));
   ++queued_;
   wake_one();
   return ticket;

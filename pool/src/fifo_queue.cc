@@ -1,30 +1,29 @@
 #include "poold/fifo_queue.h"
 
-#include <algorithm>
-#include <utility>
-
 namespace poold {
 
-FifoQueue::FifoQueue() { blocks_.push_back(std::make_unique<Block>()); }
-
-Ticket FifoQueue::push(Task&& task) {
-  Block& block = *blocks_.back();
-  const std::uint64_t slot = tail_ % kBlockSize;
-  // Allocate first: if that throws, the caller still has its task.
-  if (slot == kBlockSize - 1) {
-    blocks_.push_back(spare_ ? std::move(spare_) : std::make_unique<Block>());
-  }
-  block.tasks[slot] = std::move(task);
-  ++block.count;
-  return Ticket{tail_++};
+FifoQueue::FifoQueue() {
+  add_block();
+  front_ = back_;
 }
 
-Task FifoQueue::pop() {
-  Block& block = *blocks_.front();
-  while (!block.tasks[head_ % kBlockSize]) ++head_;
-  Task task = std::move(block.tasks[head_++ % kBlockSize]);
-  if (--block.count == 0) release(first_block_);
-  return task;
+void FifoQueue::add_block() {
+  back_ = blocks_
+              .emplace_back(spare_count_ > 0 ? std::move(spares_[--spare_count_])
+                                             : std::make_unique<Block>())
+              .get();
+}
+
+// head_ has just left the first block.
+void FifoQueue::drop_front() {
+  recycle(std::move(blocks_.front()));
+  for (blocks_.pop_front(); blocks_.front() == nullptr; blocks_.pop_front()) head_ += kBlockSize;
+  front_ = blocks_.front().get();
+}
+
+void FifoQueue::recycle(std::unique_ptr<Block> block) {
+  block->removed = 0;
+  if (spare_count_ < kMostSpares) spares_[spare_count_++] = std::move(block);
 }
 
 Task FifoQueue::remove(Ticket ticket) {
@@ -32,8 +31,9 @@ Task FifoQueue::remove(Ticket ticket) {
   Task* const slot = find(number);
   if (slot == nullptr) return {};
   Task task = std::move(*slot);
-  const std::uint64_t block_number = number / kBlockSize;
-  if (--blocks_[block_number - first_block_]->count == 0) release(block_number);
+  std::unique_ptr<Block>& block = blocks_[index_of(number)];
+  if (++block->removed == kBlockSize && block.get() != front_) recycle(std::move(block));
+  while (head_ < tail_ && !front_->tasks[head_ % kBlockSize]) advance();
   return task;
 }
 
@@ -43,22 +43,16 @@ void FifoQueue::for_each(const std::function<void(Ticket, const Task&)>& visit) 
   }
 }
 
+std::size_t FifoQueue::index_of(std::uint64_t number) const {
+  return number / kBlockSize - head_ / kBlockSize;
+}
+
 Task* FifoQueue::find(std::uint64_t number) const {
   if (number < head_ || number >= tail_) return nullptr;
-  Block* const block = blocks_[number / kBlockSize - first_block_].get();
+  Block* const block = blocks_[index_of(number)].get();
   if (block == nullptr) return nullptr;
   Task& slot = block->tasks[number % kBlockSize];
   return slot ? &slot : nullptr;
-}
-
-void FifoQueue::release(std::uint64_t block_number) {
-  if (block_number == tail_ / kBlockSize) return;
-  spare_ = std::move(blocks_[block_number - first_block_]);
-  while (blocks_.front() == nullptr) {
-    blocks_.pop_front();
-    ++first_block_;
-  }
-  head_ = std::max(head_, first_block_ * kBlockSize);
 }
 
 }  // namespace poold

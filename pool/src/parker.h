@@ -1,34 +1,46 @@
 #pragma once
 
-#include <atomic>
-#include <condition_variable>
-#include <mutex>
+#include <semaphore.h>
+
+#include <chrono>
+#include <ctime>
 
 #include "poold/deadline.h"
+#include "waiting.h"
 
 namespace poold::detail {
 
-/// Lets one thread sleep until another wakes it.
+/// Lets one thread sleep until another wakes it, or for no reason.
 ///
-/// A wake-up is a token that waits for its sleeper, so one that comes before park() is not lost.
-/// Tokens do not add up. Only a thread that has gone to sleep costs its waker a system call.
+/// A wake-up that comes before park() is not lost, and only a thread that has gone to sleep costs
+/// its waker a system call. This is a POSIX semaphore because libstdc++ 12's can miss a wake-up.
 class Parker {
  public:
-  /// Watches for the token for a few microseconds. True if it came, which uses it up.
-  bool spin();
+  Parker() { sem_init(&tokens_, 0, 0); }
+  ~Parker() { sem_destroy(&tokens_); }
+  Parker(const Parker&) = delete;
+  Parker& operator=(const Parker&) = delete;
 
-  /// Sleeps until there is a token, and uses it up, or until the deadline.
-  void park(Deadline deadline);
+  /// Watches for a wake-up for a few microseconds. True if one came.
+  bool spin() {
+    return spin_until([this] { return sem_trywait(&tokens_) == 0; });
+  }
 
-  void unpark();
+  void park(Deadline deadline) {
+    if (deadline == kNever) {
+      sem_wait(&tokens_);
+      return;
+    }
+    const auto whole = std::chrono::floor<std::chrono::seconds>(deadline);
+    const timespec time{.tv_sec = whole.time_since_epoch().count(),
+                        .tv_nsec = (deadline - whole).count()};
+    sem_clockwait(&tokens_, CLOCK_MONOTONIC, &time);
+  }
+
+  void unpark() { sem_post(&tokens_); }
 
  private:
-  enum class State { kEmpty, kSleeping, kToken };
-
-  std::atomic<State> state_ = State::kEmpty;
-  std::mutex
-      mutex_;  // Held from becoming kSleeping until asleep, so no notification falls between.
-  std::condition_variable woken_;
+  sem_t tokens_{};
 };
 
 }  // namespace poold::detail

@@ -7,7 +7,6 @@
 #include <string>
 #include <utility>
 
-#include "poold/fifo_queue.h"
 #include "waiting.h"
 
 namespace poold::detail {
@@ -37,7 +36,8 @@ Extensions hooks_of(Extensions& all) {
 Scheduler::Scheduler(const Settings& settings, Extensions extensions)
     : hooks_(hooks_of(extensions)),
       settings_(settings),
-      queue_(extensions.queue ? std::move(extensions.queue) : std::make_unique<FifoQueue>()),
+      users_queue_(std::move(extensions.queue)),
+      queue_(users_queue_ ? users_queue_.get() : &fifo_),
       thread_factory_(share(extensions.thread_factory ? std::move(extensions.thread_factory)
                                                       : default_thread_factory())),
       on_rejection_(share(std::move(extensions.on_rejection))) {

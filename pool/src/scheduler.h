@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backoff_lock.h"
+#include "poold/fifo_queue.h"
 #include "poold/thread_pool_executor.h"
 #include "worker.h"
 
@@ -155,21 +156,24 @@ class Scheduler {
   std::condition_variable termination_;
   bool terminated_ POOLD_GUARDED_BY(termination_mutex_) = false;
 
+  // All that queueing or taking a task writes is in one cache line, with the lock.
   alignas(64) mutable BackoffLock lock_;
-  bool paused_ POOLD_GUARDED_BY(lock_) = false;
-  RunState state_ POOLD_GUARDED_BY(lock_) = RunState::kRunning;
   std::size_t queued_ POOLD_GUARDED_BY(lock_) = 0;
   std::uint64_t started_ POOLD_GUARDED_BY(lock_) = 0;
   std::uint64_t completed_ POOLD_GUARDED_BY(lock_) = 0;
-  Worker* waking_ POOLD_GUARDED_BY(lock_) = nullptr;
-  std::vector<Worker*> idle_ POOLD_GUARDED_BY(lock_);  ///< The most recently idle is last.
+  FifoQueue fifo_ POOLD_GUARDED_BY(lock_);
 
-  std::shared_ptr<Worker> to_unpark_ POOLD_GUARDED_BY(lock_);
-  std::vector<Task> deferred_ POOLD_GUARDED_BY(lock_);
+  alignas(64) Worker* waking_ POOLD_GUARDED_BY(lock_) = nullptr;
   Worker* spinning_ POOLD_GUARDED_BY(lock_) = nullptr;
+  std::vector<Worker*> idle_ POOLD_GUARDED_BY(lock_);  ///< The most recently idle is last.
+  std::shared_ptr<Worker> to_unpark_ POOLD_GUARDED_BY(lock_);
 
-  alignas(64) Settings settings_ POOLD_GUARDED_BY(lock_);
-  std::unique_ptr<TaskQueue> queue_ POOLD_GUARDED_BY(lock_);
+  alignas(64) std::vector<Task> deferred_ POOLD_GUARDED_BY(lock_);
+  bool paused_ POOLD_GUARDED_BY(lock_) = false;
+  RunState state_ POOLD_GUARDED_BY(lock_) = RunState::kRunning;
+  Settings settings_ POOLD_GUARDED_BY(lock_);
+  const std::unique_ptr<TaskQueue> users_queue_;
+  TaskQueue* const queue_ POOLD_ANNOTATE(pt_guarded_by(lock_));  ///< That, or else fifo_.
   std::vector<std::shared_ptr<Worker>> workers_ POOLD_GUARDED_BY(lock_);
   std::map<WaitId, Waiter> waiters_ POOLD_GUARDED_BY(lock_);
   std::uint64_t last_wait_id_ POOLD_GUARDED_BY(lock_) = 0;

@@ -87,7 +87,7 @@ void Scheduler::rest(Worker& worker, Deadline deadline) {
   const bool spins = spinning_ == &worker;
   unlock();
   if (!(spins && worker.parker.spin())) worker.parker.park(deadline);
-  lock_.lock();
+  lock_.lock_patiently();
   if (spinning_ == &worker) spinning_ = nullptr;
 }
 
@@ -102,7 +102,7 @@ bool Scheduler::may_time_out() const {
 }
 
 Task Scheduler::take_queued() {
-  Task task = queue_->pop();
+  Task task = users_queue_ ? queue_->pop() : fifo_.pop();
   --queued_;
   ++started_;
   if (!waiters_.empty()) admit_waiters();

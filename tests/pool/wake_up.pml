@@ -1,22 +1,23 @@
-/* A model of the wake-up protocol, for the Spin model checker: Scheduler's invariant 3, and the
- * Parker's token, which is handled outside the scheduler's lock. `atomic` stands for that lock.
+/* A model of the pool's two wake-up protocols, for the Spin model checker.
  *
- * Each task keeps its worker for ever, so each needs a worker of its own, and a wake-up that is
- * dropped leaves a task queued and a worker asleep. Spin reports that as an invalid end state.
- * -DFAULT=N plants such a fault.
+ * Workers: Scheduler's invariant 3. `atomic` stands for its lock, and the semaphores are posted
+ * outside it. Each task keeps its worker for ever, so each needs a worker of its own.
+ * Futures: FutureState's status and has_sleeper_, which no lock covers.
+ *
+ * A dropped wake-up leaves a process asleep, which Spin reports as an invalid end state.
+ * -DFUTURES chooses the second protocol, and -DFAULT plants such a fault.
  */
 
-#define WORKERS 3
-#define NOBODY WORKERS
+#ifndef FUTURES
 
-mtype = {empty_, sleeping, token};
+#define WORKERS 4
+#define NOBODY WORKERS
 
 byte queued, started;
 byte idle[WORKERS], idle_count;
 byte waking = NOBODY;
 
-mtype state[WORKERS] = empty_;
-bool mutex[WORKERS], asleep[WORKERS];
+byte tokens[WORKERS];
 
 inline wake_one() {
   if
@@ -27,33 +28,9 @@ inline wake_one() {
 
 inline unpark() {
   if
-  :: target != NOBODY ->
-    d_step { seen = state[target]; state[target] = token }
-    if
-    :: seen == sleeping ->
-#if FAULT != 1
-      !mutex[target];
-#endif
-      asleep[target] = false
-    :: else
-    fi;
-    target = NOBODY
+  :: target != NOBODY -> d_step { tokens[target]++; target = NOBODY }
   :: else
   fi
-}
-
-inline park() {
-  d_step { mutex[me] = true }
-  d_step { seen = state[me]; state[me] = sleeping }
-  do
-  :: seen == token || state[me] == token -> break
-  :: else ->
-    d_step { asleep[me] = true; mutex[me] = false }
-    !asleep[me];
-    mutex[me] = true
-  od;
-  state[me] = empty_;
-  mutex[me] = false
 }
 
 inline set_busy() {
@@ -73,7 +50,6 @@ inline set_busy() {
 
 active [WORKERS] proctype worker() {
   byte me = _pid, target = NOBODY, i;
-  mtype seen;
   bool has_task, timed_out;
   do
   :: atomic {
@@ -81,7 +57,7 @@ active [WORKERS] proctype worker() {
       if
       :: queued > 0 ->
         queued--; started++; has_task = true;
-#if FAULT != 2
+#ifndef FAULT
         wake_one()
 #endif
       :: else -> idle[idle_count] = me; idle_count++
@@ -90,16 +66,14 @@ active [WORKERS] proctype worker() {
     unpark();
     if
     :: has_task -> break
-    :: !has_task && state[me] == token -> state[me] = empty_  /* It came during the spin. */
-    :: !has_task && !timed_out -> timed_out = true            /* A wake-up for no reason. */
-    :: !has_task -> park()
+    :: atomic { !has_task && tokens[me] > 0 -> tokens[me]-- }
+    :: !has_task && !timed_out -> timed_out = true  /* Woken for no reason. */
     fi
   od
 }
 
 proctype submitter(byte tasks) {
   byte target = NOBODY;
-  mtype seen;
   do
   :: tasks > 0 -> atomic { tasks--; queued++; wake_one() } unpark()
   :: else -> break
@@ -110,3 +84,61 @@ init {
   atomic { run submitter(WORKERS - 1); run submitter(1) }
   started == WORKERS
 }
+
+#else
+
+mtype = {pending, running, succeeded, cancelled};
+mtype status = pending;
+bool has_sleeper, mutex, asleep[2];
+byte completions;
+
+inline move(from, to) {
+  d_step { moved = status == from; status = (moved -> to : status) }
+  if
+  :: moved && to != running ->
+    completions++;
+    assert(completions == 1);
+    if
+    :: has_sleeper ->
+#ifndef FAULT
+      !mutex;
+#endif
+      d_step { asleep[0] = false; asleep[1] = false }
+    :: else
+    fi
+  :: else
+  fi
+}
+
+active [2] proctype waiter() {
+  atomic { !mutex -> mutex = true }
+  has_sleeper = true;
+  do
+  :: status == succeeded || status == cancelled -> break
+  :: else ->
+    d_step { asleep[_pid] = true; mutex = false }
+    !asleep[_pid];
+    atomic { !mutex -> mutex = true }
+  od;
+  mutex = false
+}
+
+active proctype task() {
+  bool moved;
+  move(pending, running);
+  if
+  :: moved -> move(running, succeeded)
+  :: else
+  fi
+}
+
+active proctype canceller() {
+  bool moved;
+  move(pending, cancelled);
+  if
+  :: !moved -> move(running, cancelled)
+  :: else
+  fi
+}
+
+#endif
