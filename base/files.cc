@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
+#include <sys/statvfs.h>
 
 #include <array>
 #include <cerrno>
+#include <thread>
 #include <tuple>
 
 #include "base/limits.h"
@@ -29,9 +31,13 @@ void await(int descriptor, short event) {
 }  // namespace
 
 FileDescriptor open_file(const std::filesystem::path& path, int flags) {
-  FileDescriptor file(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!file) fail("open", path.native());
-  return file;
+  constexpr int kTries = 3000;
+  for (int tries = 1;; ++tries) {
+    FileDescriptor file(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    if (file) return file;
+    if ((errno != EMFILE && errno != ENFILE) || tries == kTries) fail("open", path.native());
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
 }
 
 std::string read_all(int descriptor, std::size_t limit, std::string_view name) {
@@ -77,6 +83,12 @@ void make_directories(const std::filesystem::path& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
   if (error) fail("create the directory", path.native(), error.value());
+}
+
+std::uint64_t free_bytes(int descriptor) {
+  struct statvfs disk{};
+  const bool known = fstatvfs(descriptor, &disk) == 0 && disk.f_blocks > 0;
+  return known ? std::uint64_t{disk.f_bavail} * disk.f_frsize : UINT64_MAX;
 }
 
 void sync_directory(const std::filesystem::path& path) {

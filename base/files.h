@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -10,7 +11,8 @@
 // These throw Failure, naming the file.
 namespace poold {
 
-/// Opens with O_CLOEXEC. A file that this creates is its owner's alone.
+/// Opens with O_CLOEXEC. A file that this creates is its owner's alone. Waits out a shortage of
+/// descriptors for half a minute.
 FileDescriptor open_file(const std::filesystem::path& path, int flags);
 
 /// Reads to the end. More than `limit` bytes is an error.
@@ -24,6 +26,9 @@ void fill_standard_descriptors();
 
 /// Creates the directory and its parents, if they are missing.
 void make_directories(const std::filesystem::path& path);
+
+/// What is left on the file system of an open file. If that cannot be told, plenty.
+[[nodiscard]] std::uint64_t free_bytes(int descriptor);
 
 /// Makes a directory's entries durable.
 void sync_directory(const std::filesystem::path& path);

@@ -27,6 +27,8 @@ inline constexpr std::size_t kJobsPerPage = 1000;
 inline constexpr std::size_t kRequestBytes = 32 * kMiB;
 /// Held for all the submissions that wait for room.
 inline constexpr std::size_t kWaitingBytes = 256 * kMiB;
+/// Output is not written to a disk that has less than this free.
+inline constexpr std::size_t kFreeDiskBytes = 8 * kMiB;
 /// A message stops growing here. With its last item, it stays within gRPC's default of 4 MiB.
 inline constexpr std::size_t kMessageBytes = 512 * kKiB;
 

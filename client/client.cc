@@ -62,6 +62,18 @@ Result<> listen_to_drain(const Connection& connection, Method method, const Requ
   return ended;
 }
 
+template <class Call>
+auto persevere(const Connection& connection, Duration limit, Call call) {
+  Patience patience(limit);
+  using Outcome = decltype(call(patience));
+  if (const Result<> connected = connection.connect(); !connected)
+    return Outcome(connected.error());
+  while (true) {
+    Outcome outcome = call(patience);
+    if (outcome || !patience.try_again_after(outcome.error())) return outcome;
+  }
+}
+
 template <class Request>
 Request about_job(std::uint64_t id) {
   Request request;
@@ -89,8 +101,8 @@ std::filesystem::path default_socket() {
   return has_had_one ? personal : kSystemSocket;
 }
 
-Client::Client(std::filesystem::path socket)
-    : connection_(std::make_shared<Connection>(std::move(socket))) {}
+Client::Client(std::filesystem::path socket, Duration patience)
+    : connection_(std::make_shared<Connection>(std::move(socket))), patience_(patience) {}
 
 const std::filesystem::path& Client::socket() const { return connection_->socket(); }
 
@@ -103,7 +115,9 @@ Result<v1::Job> Client::run(v1::JobSpec spec, bool wait_for_room) const {
   return ask(*connection_, &Jobs::Run, submitting<v1::RunRequest>(std::move(spec), wait_for_room));
 }
 
-JobStream Client::open_stream() const { return JobStream(connection_); }
+JobStream Client::open_stream(v1::SubmitStreamRequest options) const {
+  return {connection_, std::move(options), patience_};
+}
 
 Result<v1::Job> Client::get(std::uint64_t id, bool include_env) const {
   auto request = about_job<v1::GetJobRequest>(id);
@@ -112,7 +126,9 @@ Result<v1::Job> Client::get(std::uint64_t id, bool include_env) const {
 }
 
 Result<v1::Job> Client::wait(std::uint64_t id) const {
-  return ask(*connection_, &Jobs::WaitJob, about_job<v1::WaitJobRequest>(id));
+  return persevere(*connection_, patience_, [&](Patience&) {
+    return ask(*connection_, &Jobs::WaitJob, about_job<v1::WaitJobRequest>(id));
+  });
 }
 
 Result<v1::Job> Client::cancel(std::uint64_t id) const {
@@ -132,9 +148,19 @@ Result<> Client::list(v1::ListJobsRequest request,
   return {};
 }
 
-Result<> Client::read_output(const v1::ReadOutputRequest& request,
+Result<> Client::read_output(v1::ReadOutputRequest request,
                              const Sink<v1::ReadOutputResponse>& sink) const {
-  return listen(*connection_, &Jobs::ReadOutput, request, sink);
+  return persevere(*connection_, patience_, [&](Patience& patience) {
+    return listen(*connection_, &Jobs::ReadOutput, v1::ReadOutputRequest(request),
+                  [&](const v1::ReadOutputResponse& piece) {
+                    sink(piece);
+                    if (piece.has_job()) return;
+                    patience.renew();
+                    request.clear_tail_lines();
+                    request.set_stdout_offset(piece.stdout_offset());
+                    request.set_stderr_offset(piece.stderr_offset());
+                  });
+  });
 }
 
 Result<v1::Stats> Client::stats(const std::string& pool) const {

@@ -9,6 +9,7 @@
 #include "base/result.h"
 #include "base/units.h"
 #include "client/job_stream.h"
+#include "client/patience.h"
 #include "poold/v1/admin_service.pb.h"
 #include "poold/v1/job_service.pb.h"
 
@@ -21,12 +22,16 @@ namespace poold {
 ///
 /// It connects at the first call, and again when the connection has been lost. The .proto files say
 /// what each call does. If a callback throws, its call is cancelled.
+///
+/// If the daemon goes during wait(), read_output() or a stream, they keep trying for `patience`,
+/// and go on where they left off.
 class Client {
  public:
   template <class T>
   using Sink = std::function<void(const T&)>;
 
-  explicit Client(std::filesystem::path socket = default_socket());
+  explicit Client(std::filesystem::path socket = default_socket(),
+                  Duration patience = Patience::kDefault);
 
   [[nodiscard]] const std::filesystem::path& socket() const;
 
@@ -34,14 +39,14 @@ class Client {
 
   Result<v1::Job> submit(v1::JobSpec spec, bool wait_for_room = false) const;
   Result<v1::Job> run(v1::JobSpec spec, bool wait_for_room = false) const;
-  [[nodiscard]] JobStream open_stream() const;
+  [[nodiscard]] JobStream open_stream(v1::SubmitStreamRequest options) const;
   Result<v1::Job> get(std::uint64_t id, bool include_env = false) const;
   Result<v1::Job> wait(std::uint64_t id) const;
   Result<v1::Job> cancel(std::uint64_t id) const;
   /// Goes through the pages until `visit` returns false.
   Result<> list(v1::ListJobsRequest request,
                 const std::function<bool(const v1::Job&)>& visit) const;
-  Result<> read_output(const v1::ReadOutputRequest& request,
+  Result<> read_output(v1::ReadOutputRequest request,
                        const Sink<v1::ReadOutputResponse>& sink) const;
 
   // The daemon.
@@ -58,6 +63,7 @@ class Client {
 
  private:
   std::shared_ptr<const Connection> connection_;
+  Duration patience_;
 };
 
 }  // namespace poold

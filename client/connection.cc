@@ -49,15 +49,47 @@ Connection::Connection(std::filesystem::path socket) : socket_(std::move(socket)
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  const auto channel =
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 200);
+  channel_ =
       grpc::CreateCustomChannel(uri_of(socket_), grpc::InsecureChannelCredentials(), arguments);
-  jobs_ = v1::JobService::NewStub(channel);
-  admin_ = v1::AdminService::NewStub(channel);
+  jobs_ = v1::JobService::NewStub(channel_);
+  admin_ = v1::AdminService::NewStub(channel_);
+}
+
+Result<> Connection::connect() const {
+  while (!has_connected_) {
+    const grpc_connectivity_state state = channel_->GetState(/*try_to_connect=*/true);
+    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE) return diagnose(socket_);
+    if (state == GRPC_CHANNEL_READY) {
+      has_connected_ = true;
+    } else {
+      channel_->WaitForStateChange(state, gpr_inf_future(GPR_CLOCK_MONOTONIC));
+    }
+  }
+  return {};
+}
+
+// A channel gets on with connecting only while a thread waits on it, or else every five seconds.
+void Connection::reconnect() const {
+  if (channel_->GetState(/*try_to_connect=*/false) != GRPC_CHANNEL_TRANSIENT_FAILURE) return;
+  channel_->WaitForConnected(std::chrono::system_clock::now() + std::chrono::milliseconds(300));
+}
+
+v1::JobService::Stub& Connection::jobs() const {
+  reconnect();
+  return *jobs_;
+}
+
+v1::AdminService::Stub& Connection::admin() const {
+  reconnect();
+  return *admin_;
 }
 
 Result<> Connection::check(const grpc::Status& status) const {
-  if (status.ok()) return {};
+  if (status.ok()) {
+    has_connected_ = true;
+    return {};
+  }
   Error error = to_error(status);
   return error.reason() == v1::ERROR_REASON_UNREACHABLE ? diagnose(socket_) : error;
 }

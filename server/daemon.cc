@@ -35,7 +35,7 @@ class Daemon {
             .launcher = launcher_,
             .output_dir = state_dir_.outputs(),
             .announce = [this](Phase phase) { asio::post(io_, [this, phase] { enter(phase); }); }},
-        config.pools);
+        config);
     server_.emplace(*engine_);
   }
 
@@ -46,6 +46,7 @@ class Daemon {
     }
     await_signal();
     io_.run();
+    for (const Listener& listener : listeners_) listener.disconnect_all();
   }
 
  private:
@@ -71,7 +72,7 @@ class Daemon {
       spdlog::warn("a change of listen or state_dir needs a restart");
     }
     config_.stop_timeout = fresh->stop_timeout;
-    engine_->reconfigure(std::move(fresh->pools));
+    engine_->reconfigure(std::move(fresh).value());
     spdlog::info("configuration reloaded");
   }
 

@@ -17,26 +17,6 @@
 namespace poold::ctl {
 namespace {
 
-// "3, 7-9, 12".
-std::string ranges_of(std::vector<std::uint64_t> numbers) {
-  constexpr std::size_t kMostRanges = 20;
-  std::ranges::sort(numbers);
-  std::vector<std::string> ranges;
-  for (auto first = numbers.begin(); first != numbers.end();) {
-    if (ranges.size() == kMostRanges) {
-      ranges.push_back(fmt::format("and {} more", numbers.end() - first));
-      break;
-    }
-    auto last = std::adjacent_find(first, numbers.end(),
-                                   [](auto one, auto next) { return next > one + 1; });
-    if (last == numbers.end()) --last;
-    ranges.push_back(*first == *last ? std::to_string(*first)
-                                     : fmt::format("{}-{}", *first, *last));
-    first = std::next(last);
-  }
-  return fmt::format("{}", fmt::join(ranges, ", "));
-}
-
 // Whether a refusal would hold for the lines to come as well.
 bool stops_batch(v1::ErrorReason reason) {
   return reason != v1::ERROR_REASON_POOL_SATURATED && reason != v1::ERROR_REASON_KEY_CONFLICT;
@@ -48,8 +28,8 @@ class Batch {
       : client_(client),
         options_(options),
         input_(options, client.socket()),
-        stream_(client.open_stream()),
-        feeder_(input_, stream_, options) {}
+        stream_(client.open_stream(stream_options())),
+        feeder_(input_, stream_, options.batch.most_unfinished.value_or(UINT64_MAX)) {}
 
   int run() {
     const Result<> heard = attempt([this] {
@@ -61,8 +41,11 @@ class Batch {
       }
     });
     progress_.clear();
-    if (!heard) interruption_ = heard.error();
-    return conclude();
+    // Results that were waiting for their turn will not get one.
+    for (const auto& [index, outcome] : held_) {
+      if (!attempt([&] { present(outcome); })) unfinished_[index] = outcome.job().id();
+    }
+    return conclude(heard);
   }
 
  private:
@@ -73,6 +56,17 @@ class Batch {
 
   // Held for --keep-order. Beyond this, outputs are fetched again when their turn comes.
   static constexpr std::size_t kMostHeldBytes = 16 * kMiB;
+
+  [[nodiscard]] v1::SubmitStreamRequest stream_options() const {
+    const bool attached = !options_.batch.detach;
+    v1::SubmitStreamRequest request;
+    request.set_wait_for_room(options_.job.wait_for_room.value_or(true));
+    request.set_report_outcomes(attached);
+    request.set_cancel_on_disconnect(attached);
+    request.set_will_read_output(attached && !options_.json);
+    request.mutable_env()->insert(input_.shared_env().begin(), input_.shared_env().end());
+    return request;
+  }
 
   void hear(const v1::Verdict& verdict) {
     v1::Outcome all_there_is;
@@ -99,12 +93,7 @@ class Batch {
 
   void hear(v1::Outcome outcome) {
     const std::uint64_t index = outcome.index();
-    if (outcome.has_error()) {
-      interruption_ = outcome.error();
-      feeder_.stop();
-    } else {
-      unfinished_.erase(index);
-    }
+    unfinished_.erase(index);
     if (options_.batch.keep_order || options_.batch.detach) {
       present_in_order(std::move(outcome));
     } else {
@@ -128,6 +117,11 @@ class Batch {
   }
 
   void present(const v1::Outcome& outcome) {
+    if (outcome.has_error()) {
+      ++accepted_;
+      ++failed_;
+      complain(outcome.error().message());
+    }
     if (!outcome.has_job()) return;
     const v1::Job& job = outcome.job();
     const bool failed = options_.batch.detach ? job.state() == v1::JOB_STATE_DISCARDED
@@ -163,8 +157,23 @@ class Batch {
     }
   }
 
+  [[nodiscard]] Error with_what_is_left(Error error) const {
+    std::vector<std::uint64_t> ids;
+    ids.reserve(unfinished_.size());
+    for (const auto& [index, id] : unfinished_) ids.push_back(id);
+    std::vector<std::uint64_t> lines;
+    for (const auto& [index, line] : feeder_.unsettled_lines()) {
+      if (!unfinished_.contains(index)) lines.push_back(line);
+    }
+    if (accepted_ + ids.size() > 0 && !lines.empty()) {
+      error.mutable_message()->append("; lines not known to be submitted: " + ranges_of(lines) +
+                                      ", and any after");
+    }
+    return naming_unfinished(std::move(error), std::move(ids));
+  }
+
   // Says what did not go well. The gravest decides the exit status.
-  int conclude() {
+  int conclude(const Result<>& heard) {
     int status = 0;
     if (failed_ > 0) {
       complain(fmt::format("{} of {} jobs did not succeed", failed_, accepted_));
@@ -181,14 +190,7 @@ class Batch {
                            accepted_));
       status = exit_status_of(*bad);
     }
-    if (interruption_) {
-      std::vector<std::uint64_t> ids;
-      ids.reserve(unfinished_.size());
-      for (const auto& [index, id] : unfinished_) ids.push_back(id);
-      complain(interruption_->message() +
-               (ids.empty() ? "" : "; unfinished jobs: " + ranges_of(ids)));
-      status = exit_status_of(*interruption_);
-    }
+    if (!heard) status = report(with_what_is_left(heard.error()));
     return status;
   }
 
@@ -208,7 +210,6 @@ class Batch {
   std::uint64_t failed_ = 0;
   std::uint64_t discarded_ = 0;
   std::map<v1::ErrorReason, Refusal> refusals_;
-  std::optional<Error> interruption_;
 };
 
 }  // namespace

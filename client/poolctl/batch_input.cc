@@ -47,7 +47,7 @@ BatchInput::BatchInput(const Options& options, const std::filesystem::path& sock
   if (!options.batch.jobs) shared_env_ = specs_.take_shared_env();
   // A file that can be read twice is checked to its end before any of it is submitted.
   if (file_.descriptor() != STDIN_FILENO && lseek(file_.descriptor(), 0, SEEK_CUR) == 0) {
-    read({.job = [](const v1::JobSpec&, std::uint64_t) {}, .pause = [] {}}, {});
+    read([](const v1::JobSpec&, std::uint64_t) {}, {});
     lseek(file_.descriptor(), 0, SEEK_SET);
   }
 }
@@ -63,12 +63,10 @@ void BatchInput::read(const Sink& sink, const std::stop_token& stop) {
         if (options_.job.key)
           spec.set_idempotency_key(fmt::format("{}-{}", *options_.job.key, count));
         check_spec(spec).value();
-        sink.job(std::move(spec), lines.line_number());
+        sink(std::move(spec), lines.line_number());
       }
-      sink.pause();
     }
   } catch (const Failure& failure) {
-    sink.pause();
     throw Failure(make_error(failure.error().reason(),
                              place_of(lines.line_number()) + ": " + failure.what()));
   }

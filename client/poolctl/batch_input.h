@@ -15,11 +15,7 @@ namespace poold::ctl {
 /// The jobs of a batch, one for each line of its input.
 class BatchInput {
  public:
-  struct Sink {
-    std::function<void(v1::JobSpec, std::uint64_t line_number)> job;
-    /// No more can be had without waiting.
-    std::function<void()> pause;
-  };
+  using Sink = std::function<void(v1::JobSpec, std::uint64_t line_number)>;
 
   /// Throws Failure for options that do not go together, and for a bad line in a named file.
   BatchInput(const Options& options, const std::filesystem::path& socket);

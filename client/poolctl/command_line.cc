@@ -56,6 +56,8 @@ void add_global_options(App& app, Options& options) {
   for (CLI::Option* const option :
        {add_text(app, "--server", "ADDRESS", options.server,
                  "unix:PATH. Default: $POOLD_SERVER, else your own daemon"),
+        add_text(app, "--patience", "DURATION", options.patience,
+                 "How long to wait for a daemon that has gone. Default: 1m"),
         app.add_flag("--system", options.system, "Use the system service"),
         app.add_flag("--json", options.json, "Print JSON, one object a line")}) {
     option->group("Global options");

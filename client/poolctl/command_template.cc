@@ -16,8 +16,8 @@ std::vector<std::string> shell_argv(std::span<const std::string> words) {
 }
 
 CommandTemplate::CommandTemplate(std::vector<std::string> words, bool shell) {
-  if (std::ranges::count_if(words, has_placeholder) == 0) words.emplace_back("{}");
   if (!shell) {
+    if (std::ranges::count_if(words, has_placeholder) == 0) words.emplace_back("{}");
     refuse_placeholders_in_code(words);
     words_ = std::move(words);
     return;

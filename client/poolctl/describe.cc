@@ -1,6 +1,6 @@
 #include "client/poolctl/describe.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -46,6 +46,31 @@ std::string cause_of(const v1::Job& job) {
 
 std::string outcome_of(const v1::Job& job) {
   return fmt::format("job {} {}: {}", job.id(), name_of(job.state()), cause_of(job));
+}
+
+std::string ranges_of(std::vector<std::uint64_t> numbers) {
+  constexpr std::size_t kMostRanges = 20;
+  std::ranges::sort(numbers);
+  std::vector<std::string> ranges;
+  for (auto first = numbers.begin(); first != numbers.end();) {
+    if (ranges.size() == kMostRanges) {
+      ranges.push_back(fmt::format("and {} more", numbers.end() - first));
+      break;
+    }
+    auto last = std::adjacent_find(first, numbers.end(),
+                                   [](auto one, auto next) { return next > one + 1; });
+    if (last == numbers.end()) --last;
+    ranges.push_back(*first == *last ? std::to_string(*first)
+                                     : fmt::format("{}-{}", *first, *last));
+    first = std::next(last);
+  }
+  return fmt::format("{}", fmt::join(ranges, ", "));
+}
+
+Error naming_unfinished(Error error, std::vector<std::uint64_t> ids) {
+  if (!ids.empty())
+    error.mutable_message()->append("; unfinished jobs: " + ranges_of(std::move(ids)));
+  return error;
 }
 
 }  // namespace poold::ctl

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
+#include "base/result.h"
 #include "poold/v1/job.pb.h"
 
 // Jobs in words. The results are safe to print.
@@ -15,5 +17,11 @@ namespace poold::ctl {
 
 /// "job 7 failed: exit status 2".
 [[nodiscard]] std::string outcome_of(const v1::Job& job);
+
+/// "3, 7-9, 12".
+[[nodiscard]] std::string ranges_of(std::vector<std::uint64_t> numbers);
+
+/// The error, with the jobs that it leaves unfinished.
+[[nodiscard]] Error naming_unfinished(Error error, std::vector<std::uint64_t> ids);
 
 }  // namespace poold::ctl

@@ -12,9 +12,6 @@
 namespace poold::ctl {
 
 /// The sending half of a batch: a thread that reads the input and submits it.
-///
-/// It closes the stream only when every job has been settled, so that a daemon that is shutting
-/// down waits while the last outputs are fetched.
 class Feeder {
  public:
   struct Progress {
@@ -22,7 +19,7 @@ class Feeder {
     std::uint64_t settled = 0;
   };
 
-  Feeder(BatchInput& input, JobStream& stream, const Options& options);
+  Feeder(BatchInput& input, JobStream& stream, std::uint64_t most_unsettled);
   /// Breaks the stream, and joins.
   ~Feeder();
   Feeder(const Feeder&) = delete;
@@ -30,6 +27,8 @@ class Feeder {
 
   /// The line that the stream's job `index` came from, until that is settled.
   [[nodiscard]] std::uint64_t line_of(std::uint64_t index) const;
+  /// The same for all that are unsettled.
+  [[nodiscard]] std::map<std::uint64_t, std::uint64_t> unsettled_lines() const;
   /// Nothing more will be heard of this job.
   void settle(std::uint64_t index);
   /// Submits no more.
@@ -42,15 +41,10 @@ class Feeder {
  private:
   void feed(const std::stop_token& stop);
   void add(v1::JobSpec spec, std::uint64_t line_number, const std::stop_token& stop);
-  void flush();
-  void await_fewer_than(std::uint64_t unsettled, const std::stop_token& stop);
 
   BatchInput& input_;
   JobStream& stream_;
   const std::uint64_t most_unsettled_;
-  KeyMaker keys_;
-  v1::SubmitStreamRequest request_;
-  std::size_t request_bytes_ = 0;
 
   mutable Mutex mutex_;
   std::condition_variable_any settled_;
@@ -58,7 +52,6 @@ class Feeder {
   std::uint64_t sent_ POOLD_GUARDED_BY(mutex_) = 0;
   std::optional<Error> bad_input_ POOLD_GUARDED_BY(mutex_);
 
-  std::stop_source abandoned_;
   std::jthread thread_;
 };
 

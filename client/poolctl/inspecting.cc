@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/enum_names.h"
 #include "base/job_spec.h"
@@ -60,6 +61,32 @@ void for_each_selected(const Client& client, const Selection& selection,
   std::ranges::for_each(jobs, visit);
 }
 
+// On one stream, which a daemon that is shutting down waits for.
+void await_all(const Client& client, const std::vector<std::uint64_t>& ids,
+               const Client::Sink<v1::Job>& settle) {
+  v1::SubmitStreamRequest options;
+  options.set_report_outcomes(true);
+  JobStream stream = client.open_stream(options);
+  for (const std::uint64_t id : ids) stream.add(id);
+  stream.close();
+
+  std::multiset<std::uint64_t> unfinished(ids.begin(), ids.end());
+  const Result<> heard = attempt([&] {
+    while (const auto response = stream.receive().value()) {
+      for (const v1::Verdict& verdict : response->verdicts()) {
+        if (verdict.has_error()) throw Failure(verdict.error());
+      }
+      for (const v1::Outcome& outcome : response->outcomes()) {
+        if (outcome.has_error()) throw Failure(outcome.error());
+        unfinished.erase(outcome.job().id());
+        settle(outcome.job());
+      }
+    }
+  });
+  if (!heard)
+    throw Failure(naming_unfinished(heard.error(), {unfinished.begin(), unfinished.end()}));
+}
+
 std::string local_time(const google::protobuf::Timestamp& time) {
   return fmt::format("{:%F %T}", fmt::localtime(static_cast<std::time_t>(time.seconds())));
 }
@@ -113,23 +140,15 @@ int wait(const Client& client, const Options& options) {
     status = kSomeJobDidNotSucceed;
   };
   // The selection is made first: a job may leave the chosen states while we wait for another.
-  std::vector<std::uint64_t> unfinished;
+  std::vector<std::uint64_t> ids;
   for_each_selected(client, options.selection, [&](const v1::Job& job) {
     if (is_final(job.state())) {
       settle(job);
     } else {
-      unfinished.push_back(job.id());
+      ids.push_back(job.id());
     }
   });
-  std::ranges::sort(unfinished);
-  for (const std::uint64_t id : unfinished) {
-    Result<v1::Job> job = client.wait(id);
-    if (!job) {
-      complain(fmt::format("job {} is unfinished: {}", id, job.error().message()));
-      return exit_status_of(job.error());
-    }
-    settle(job.value());
-  }
+  if (!ids.empty()) await_all(client, ids, settle);
   return status;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/result.h"
 #include "base/text.h"
@@ -14,29 +15,29 @@ namespace {
 
 using Words = std::span<const std::string>;
 
-// Where a program takes code on its command line.
-enum class Code {
-  kAfterOption,   // sh -c CODE
-  kFirstOperand,  // awk CODE, unless one of the options names a file instead
-  kEverywhere,    // eval CODE CODE
+enum class Syntax {
+  kShell,   // sh -c OPTION... CODE ARGUMENT...
+  kPython,  // python -c CODE ARGUMENT...
+  kPerl,    // perl -e CODE -e CODE OPTION... ARGUMENT...
+  kSu,      // su OPERAND -c CODE
+  kAwk,     // awk CODE ARGUMENT..., unless an option names a file of it
 };
 
 struct Interpreter {
   std::string_view names;
-  Code code;
-  std::string_view option_letters;
-  std::string_view options_with_values;  // Others, which would hide the options after them.
+  Syntax syntax;
+  std::string_view code_letters;
+  std::string_view value_letters;  // Its other options that take a value.
 };
 
 constexpr auto kInterpreters = std::to_array<Interpreter>({
-    {" sh ash bash csh dash fish ksh mksh rbash tcsh yash zsh ", Code::kAfterOption, "c", "oO"},
-    {" su runuser flock script ", Code::kAfterOption, "c", "*"},
-    {" python pypy ", Code::kAfterOption, "c", "WX"},
-    {" perl ruby lua Rscript ", Code::kAfterOption, "eE", "Ir"},
-    {" node nodejs ", Code::kAfterOption, "ep", "r"},
-    {" php ", Code::kAfterOption, "r", "d"},
-    {" awk gawk mawk nawk ", Code::kFirstOperand, "f", "Fv"},
-    {" eval ", Code::kEverywhere, "", ""},
+    {" sh ash bash csh dash fish ksh mksh rbash tcsh yash zsh ", Syntax::kShell, "c", "oO"},
+    {" su runuser flock script ", Syntax::kSu, "c", ""},
+    {" python pypy ", Syntax::kPython, "c", "WX"},
+    {" perl ruby lua Rscript ", Syntax::kPerl, "eE", "CFIMimr"},
+    {" node nodejs ", Syntax::kPerl, "ep", "r"},
+    {" php ", Syntax::kPerl, "r", "cd"},
+    {" awk gawk mawk nawk ", Syntax::kAwk, "e", "FWfv"},
 });
 
 const Interpreter* interpreter_named(std::string_view program) {
@@ -49,52 +50,109 @@ const Interpreter* interpreter_named(std::string_view program) {
   return found == kInterpreters.end() ? nullptr : found;
 }
 
-bool is_option(std::string_view word) { return word.starts_with('-') || word.starts_with('+'); }
+// Reads an interpreter's arguments from left to right, as it would.
+class Reading {
+ public:
+  Reading(const Interpreter& interpreter, Words arguments)
+      : interpreter_(interpreter), rest_(arguments), operand_is_code_(is(Syntax::kAwk)) {}
 
-bool has_option(std::string_view word, std::string_view letters) {
-  if (word.starts_with("--")) {
-    return word.starts_with("--command") || word.starts_with("--eval") ||
-           word.starts_with("--print");
-  }
-  return word.starts_with('-') && word.find_first_of(letters) != std::string_view::npos;
-}
-
-bool takes_code(const Interpreter& interpreter, Words arguments) {
-  if (interpreter.code == Code::kEverywhere) return std::ranges::any_of(arguments, has_placeholder);
-  bool operand_is_code = interpreter.code == Code::kFirstOperand;
-  for (std::size_t index = 0; index < arguments.size(); ++index) {
-    const std::string& word = arguments[index];
-    if (is_option(word)) {
-      if (has_option(word, interpreter.option_letters)) {
-        operand_is_code = interpreter.code == Code::kAfterOption;
-        if (operand_is_code && has_placeholder(word)) return true;  // perl -eCODE
-      } else if (!word.starts_with("--") &&
-                 interpreter.options_with_values.find(word.back()) != std::string_view::npos) {
-        ++index;
+  bool finds_placeholder_in_code() {
+    while (!rest_.empty() && !found_ && !done_) {
+      const std::string_view word = take();
+      if (word == "--") {
+        options_ended_ = true;
+      } else if (options_ended_ || !(word.starts_with('-') || word.starts_with('+'))) {
+        read_operand(word);
+      } else if (word.starts_with("--")) {
+        read_long_option(word);
+      } else {
+        read_letters(word.substr(1));
       }
-    } else if (operand_is_code) {
-      if (has_placeholder(word)) return true;
-      // Perl and its kin take any number of these. To a shell, the rest are arguments.
-      if (interpreter.option_letters == "c" || interpreter.code == Code::kFirstOperand) break;
-      operand_is_code = false;
-    } else if (interpreter.options_with_values != "*") {
-      break;  // A script's file: what follows is its own.
+    }
+    return found_;
+  }
+
+ private:
+  [[nodiscard]] bool is(Syntax syntax) const { return interpreter_.syntax == syntax; }
+
+  std::string_view take() {
+    if (rest_.empty()) return {};
+    return std::exchange(rest_, rest_.subspan(1)).front();
+  }
+
+  void read_code(std::string_view attached) {
+    found_ = has_placeholder(attached.empty() ? take() : attached);
+    has_code_ = true;
+    operand_is_code_ = false;
+    done_ = is(Syntax::kPython);
+  }
+
+  void read_operand(std::string_view word) {
+    // After -e, a line that starts with -e would be more code.
+    const bool could_be_option =
+        has_code_ && is(Syntax::kPerl) && !options_ended_ && !placeholder_at(word, 0).empty();
+    found_ = could_be_option || (operand_is_code_ && has_placeholder(word));
+    done_ = !is(Syntax::kSu) && !after_long_option_;  // Or this may have been that option's value.
+    after_long_option_ = false;
+  }
+
+  void read_long_option(std::string_view word) {
+    const std::size_t equals = std::min(word.find('='), word.size());
+    const std::string_view name = word.substr(2, equals - 2);
+    if (name == "command" || name == "eval" || name == "print" || name == "source") {
+      read_code(word.substr(equals));
+    } else {
+      after_long_option_ = equals == word.size();
     }
   }
-  return false;
-}
+
+  void read_letters(std::string_view letters) {
+    for (std::size_t index = 0; index < letters.size(); ++index) {
+      const bool is_code = interpreter_.code_letters.find(letters[index]) != std::string_view::npos;
+      const bool has_value =
+          interpreter_.value_letters.find(letters[index]) != std::string_view::npos;
+      if (is(Syntax::kShell)) {
+        operand_is_code_ |= is_code;
+        if (has_value) take();
+      } else if (is_code) {
+        const std::string_view attached = letters.substr(index + 1);
+        return read_code(attached == "e" ? "" : attached);  // node -pe CODE
+      } else if (has_value) {
+        operand_is_code_ &= letters[index] != 'f';
+        const bool is_next_word =
+            index + 1 == letters.size() && !rest_.empty() && !rest_.front().starts_with('-');
+        if (is_next_word) take();
+        return;
+      }
+    }
+  }
+
+  const Interpreter& interpreter_;
+  Words rest_;
+  bool operand_is_code_;
+  bool has_code_ = false;
+  bool options_ended_ = false;
+  bool after_long_option_ = false;
+  bool found_ = false;
+  bool done_ = false;
+};
 
 }  // namespace
+
+void refuse_as_code(std::string_view runner) {
+  throw Failure(invalid_argument(
+      fmt::format("each line could become code for {}; pass {{}} to the script as an argument of "
+                  "its own, after "
+                  "-- for perl and its kin, or use --shell, which keeps it one quoted word",
+                  in_quotes(runner))));
+}
 
 void refuse_placeholders_in_code(Words command) {
   for (std::size_t index = 0; index < command.size(); ++index) {
     const Interpreter* const interpreter = interpreter_named(command[index]);
-    if (interpreter == nullptr || (interpreter->code == Code::kEverywhere && index > 0)) continue;
-    if (takes_code(*interpreter, command.subspan(index + 1))) {
-      throw Failure(invalid_argument(fmt::format(
-          "each line would become code for {}; use --shell, which keeps it one quoted word, or put "
-          "{{}} after the script as an argument of its own",
-          in_quotes(command[index]))));
+    if (interpreter != nullptr &&
+        Reading(*interpreter, command.subspan(index + 1)).finds_placeholder_in_code()) {
+      refuse_as_code(command[index]);
     }
   }
 }

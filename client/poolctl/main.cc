@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/locations.h"
+#include "client/poolctl/arguments.h"
 #include "client/poolctl/command_line.h"
 #include "client/poolctl/exit_status.h"
 
@@ -24,7 +25,9 @@ std::filesystem::path chosen_socket(const Options& options) {
 [[noreturn]] void run_and_exit(Command command, const Options& options) {
   // Debian's Abseil looks for deadlocks, which is slow and has aborted programs inside gRPC.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  const Client client(chosen_socket(options));
+  const Client client(chosen_socket(options),
+                      options.patience ? argument("--patience", parse_duration(*options.patience))
+                                       : Patience::kDefault);
   try {
     std::_Exit(command(client, options));
   } catch (const Failure& failure) {

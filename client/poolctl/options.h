@@ -55,6 +55,7 @@ struct ResizeOptions {
 
 struct Options {
   Text server;
+  Text patience;
   bool system = false;
   bool json = false;
 

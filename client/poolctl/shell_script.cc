@@ -5,17 +5,26 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/result.h"
 #include "client/poolctl/interpreters.h"
 #include "client/poolctl/placeholder.h"
 
 namespace poold::ctl {
 namespace {
 
+// Whether the name of a command may still be to come after this word.
+bool precedes_command(std::string_view word) {
+  constexpr std::string_view kWords =
+      "  ! { builtin command do elif else exec if then time until while ";
+  return kWords.find(fmt::format(" {} ", word)) != std::string_view::npos ||
+         word.find('=') != std::string_view::npos;
+}
+
 // Follows a script's quoting far enough to know how to keep a variable one word, and gathers each
 // simple command's words to see whether one of them takes code.
 class Binder {
  public:
-  explicit Binder(std::string_view script) : script_(script) {}
+  Binder(std::string_view script, bool appended) : script_(script), appended_(appended) {}
 
   ShellScript bind() && {
     while (position_ < script_.size()) {
@@ -41,10 +50,39 @@ class Binder {
   struct Level {
     char closer = '\0';
     char quote = '\0';
+    bool is_arithmetic = false;
     std::vector<std::string> words{""};
   };
 
+  void require_a_word_here() const {
+    const auto refuse = [](const char* problem) { throw Failure(invalid_argument(problem)); };
+    if (has_here_document_ || std::ranges::any_of(levels_, &Level::is_arithmetic)) {
+      refuse(
+          "a placeholder cannot be in $(( )) or after <<; set a variable to it first, as in x={}");
+    }
+    if (appended_ && std::ranges::all_of(levels_.back().words, precedes_command)) {
+      refuse("each line would be run as a command of its own; put {} where the line belongs");
+    }
+  }
+
+  static void check_command(std::span<const std::string> words) {
+    const auto command = std::ranges::find_if_not(words, precedes_command);
+    const bool takes_code =
+        command != words.end() && (*command == "eval" || *command == "trap" || *command == "alias");
+    if (takes_code && std::any_of(command, words.end(), has_placeholder)) refuse_as_code(*command);
+    refuse_placeholders_in_code(words);
+  }
+
+  void skip_comment() {
+    while (position_ < script_.size() && script_[position_] != '\n') take();
+    if (appended_ && position_ == script_.size()) {
+      throw Failure(
+          invalid_argument("the script ends in a comment; put {} where the line belongs"));
+    }
+  }
+
   void refer_to(std::string_view placeholder) {
+    require_a_word_here();
     auto& known = bound_.arguments;
     const auto number = std::ranges::find(known, placeholder) - known.begin() + 1;
     if (std::cmp_greater(number, known.size())) known.emplace_back(placeholder);
@@ -71,7 +109,8 @@ class Binder {
     } else if (level.quote == '\0' && letter == level.closer) {
       close_level();
     } else if (expands && opens_level) {
-      levels_.push_back({.closer = letter == '(' ? ')' : '`'});
+      levels_.push_back(
+          {.closer = letter == '(' ? ')' : '`', .is_arithmetic = bound_.text.ends_with("((")});
     } else if (level.quote == '\0') {
       step_unquoted(level, letter);
     } else {
@@ -79,11 +118,15 @@ class Binder {
     }
   }
 
-  static void step_unquoted(Level& level, char letter) {
-    if (letter == '\'' || letter == '"') {
+  void step_unquoted(Level& level, char letter) {
+    has_here_document_ |= bound_.text.ends_with("<<") && !level.is_arithmetic;
+    if (letter == '#' && level.words.back().empty()) {
+      skip_comment();
+    } else if (letter == '\'' || letter == '"') {
       level.quote = letter;
-    } else if (std::string_view(";&|\n").find(letter) != std::string_view::npos) {
-      refuse_placeholders_in_code(std::exchange(level.words, {""}));
+    } else if (std::string_view(";&|\n").find(letter) != std::string_view::npos &&
+               !bound_.text.ends_with(">&")) {
+      check_command(std::exchange(level.words, {""}));
     } else if (letter != ' ' && letter != '\t') {
       level.words.back() += letter;
     } else if (!level.words.back().empty()) {
@@ -97,11 +140,13 @@ class Binder {
   }
 
   void close_level() {
-    refuse_placeholders_in_code(levels_.back().words);
+    check_command(levels_.back().words);
     levels_.pop_back();
   }
 
   std::string_view script_;
+  bool appended_;
+  bool has_here_document_ = false;
   std::size_t position_ = 0;
   std::vector<Level> levels_{1};
   ShellScript bound_;
@@ -109,6 +154,10 @@ class Binder {
 
 }  // namespace
 
-ShellScript bind_placeholders(std::string_view script) { return Binder(script).bind(); }
+ShellScript bind_placeholders(std::string_view script) {
+  if (has_placeholder(script)) return Binder(script, false).bind();
+  return Binder(std::string(script.substr(0, script.find_last_not_of(" \t\n") + 1)) + " {}", true)
+      .bind();
+}
 
 }  // namespace poold::ctl

@@ -15,7 +15,8 @@ struct ShellScript {
   std::vector<std::string> arguments;  ///< The placeholders, in order.
 };
 
-/// Throws Failure if the script hands a placeholder to another interpreter as code.
+/// A script without placeholders gets `{}` at its end. Throws Failure for one that stands where it
+/// would be run, or could not be kept one word.
 [[nodiscard]] ShellScript bind_placeholders(std::string_view script);
 
 }  // namespace poold::ctl

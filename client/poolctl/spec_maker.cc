@@ -1,11 +1,9 @@
 #include "client/poolctl/spec_maker.h"
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cstring>
-#include <random>
 
 #include "base/files.h"
 #include "base/limits.h"
@@ -163,12 +161,5 @@ v1::RawCommand SpecMaker::complete(v1::RawCommand command) const {
   for (const auto& [name, value] : env_) add_variable(command, name, value);
   return command;
 }
-
-KeyMaker::KeyMaker() {
-  std::random_device random;
-  prefix_ = fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
-}
-
-std::string KeyMaker::next() { return fmt::format("{}-{:010x}", prefix_, count_++); }
 
 }  // namespace poold::ctl

@@ -45,15 +45,4 @@ class SpecMaker {
   v1::JobSpec blank_;  // complete(), but for argv.
 };
 
-/// Keys that no other client has. They ascend, which keeps the store's index of them fast.
-class KeyMaker {
- public:
-  KeyMaker();
-  [[nodiscard]] std::string next();
-
- private:
-  std::string prefix_;
-  std::uint64_t count_ = 0;
-};
-
 }  // namespace poold::ctl

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "client/poolctl/command_template.h"
 #include "client/poolctl/commands.h"
 #include "client/poolctl/describe.h"
@@ -17,38 +19,58 @@ v1::JobSpec spec_from(const Client& client, const JobOptions& job) {
   return SpecMaker(job, client.socket()).make(job.shell ? shell_argv(job.command) : job.command);
 }
 
-// The job lives as long as `stream` does: the daemon cancels it if this process ends in any way.
-std::uint64_t submit_attached(JobStream& stream, v1::JobSpec spec, bool wait_for_room) {
-  v1::SubmitStreamRequest request;
-  *request.add_jobs() = std::move(spec);
-  request.set_wait_for_room(wait_for_room);
-  request.set_report_outcomes(true);
-  request.set_cancel_on_disconnect(true);
-  stream.send(request);
-  const v1::Verdict verdict = stream.receive().value().value().verdicts(0);
-  if (verdict.has_error()) throw Failure(verdict.error());
-  return verdict.id();
-}
+// The job lives as long as this does: the daemon cancels it if this process ends in any way.
+class Attachment {
+ public:
+  Attachment(const Client& client, v1::JobSpec spec, bool wait_for_room)
+      : stream_(client.open_stream(options_for(wait_for_room))) {
+    stream_.add(std::move(spec));
+    const v1::Verdict verdict = stream_.receive().value().value().verdicts(0);
+    if (verdict.has_error()) throw Failure(verdict.error());
+    id_ = verdict.id();
+    // This lets go of a daemon that has stopped, and attaches to the next.
+    receiver_ = std::jthread([this] {
+      while (stream_.receive()) {
+      }
+    });
+  }
+  ~Attachment() { stream_.abort(); }
+  Attachment(const Attachment&) = delete;
+  Attachment& operator=(const Attachment&) = delete;
+
+  [[nodiscard]] std::uint64_t id() const { return id_; }
+
+ private:
+  static v1::SubmitStreamRequest options_for(bool wait_for_room) {
+    v1::SubmitStreamRequest options;
+    options.set_wait_for_room(wait_for_room);
+    options.set_report_outcomes(true);
+    options.set_cancel_on_disconnect(true);
+    options.set_will_read_output(true);
+    return options;
+  }
+
+  JobStream stream_;
+  std::uint64_t id_ = 0;
+  std::jthread receiver_;
+};
 
 }  // namespace
 
 int run(const Client& client, const Options& options) {
-  v1::JobSpec spec = spec_from(client, options.job);
-  JobStream stream = client.open_stream();
+  const Attachment attachment(client, spec_from(client, options.job),
+                              options.job.wait_for_room.value_or(false));
   v1::ReadOutputRequest request;
-  request.set_id(
-      submit_attached(stream, std::move(spec), options.job.wait_for_room.value_or(false)));
+  request.set_id(attachment.id());
   request.set_follow(true);
+  request.set_cancel_on_disconnect(true);  // After a restart, this may be back before the stream.
 
   v1::Job job;
   const Result<> followed = client.read_output(request, [&](const v1::ReadOutputResponse& piece) {
     if (piece.has_job()) job = piece.job();
     if (!options.json) print_output(piece);
   });
-  if (!followed) {
-    complain(fmt::format("job {} is unfinished: {}", request.id(), followed.error().message()));
-    return exit_status_of(followed.error());
-  }
+  if (!followed) throw Failure(naming_unfinished(followed.error(), {attachment.id()}));
   if (options.json) print(json_line(job));
   // A plain non-zero exit is the job's own to explain.
   if (!job.has_exit_code() || !job.error().empty()) complain(outcome_of(job));

@@ -19,6 +19,7 @@ namespace poold::detail {
 }
 
 [[gnu::noinline]] Ticket Scheduler::admit_slowly(Task& task, const WhenFull& when_full) {
+  const auto alive = shared_from_this();
   Ticket ticket{};
   Recruit recruit;
   const std::lock_guard hiring(hiring_);
@@ -46,12 +47,13 @@ Scheduler::Placement Scheduler::place(Task& task, Ticket& ticket, const WhenFull
   const bool can_grow = its_turn && !paused_ && workers_.size() < settings_.max_size &&
                         (recruit == nullptr || *recruit);
   if (!(can_grow && grows_before_queueing())) {
-    if (when_full.ignore_bound) {
+    const bool would_run = !workers_.empty() || paused_;
+    if (would_run && when_full.ignore_bound) {
       ticket = push(task);
       return Placement::kDecided;
     }
-    const bool would_run = !workers_.empty() || paused_;
-    if (its_turn && would_run && offer(task, ticket)) return Placement::kDecided;
+    const Help help = can_grow ? Help::kIdleWorkers : Help::kFinishingOnesToo;
+    if (would_run && its_turn && offer(task, ticket, help)) return Placement::kDecided;
   }
   if (!can_grow) {
     overflow(task, ticket, when_full);
@@ -69,9 +71,9 @@ bool Scheduler::grows_before_queueing() const {
 
 // Queues the task. A full queue holds nothing back from a worker that is free but has yet to wake:
 // that worker is handed the next task here, which is also all there is to direct hand-off.
-bool Scheduler::offer(Task& task, Ticket& ticket) {
+bool Scheduler::offer(Task& task, Ticket& ticket, Help help) {
   while (!has_room_for(task)) {
-    Worker* const worker = free_worker();
+    Worker* const worker = free_worker(help);
     if (worker == nullptr) return false;
     if (queued_ == 0) {
       hand(*worker, std::move(task));
@@ -91,8 +93,10 @@ bool Scheduler::offer(Task& task, Ticket& ticket) {
     waiters_.emplace(*when_full.wait_id, Waiter{std::move(task), std::move(*when_full.wait_then)});
     return;
   }
-  // A queue that is over its capacity drops nothing and admits nothing.
-  if (when_full.evict_into != nullptr && queued_ <= settings_.queue_capacity) {
+  // A queue that is over its bound drops nothing and admits nothing. One that has room is being
+  // kept for a waiter.
+  if (when_full.evict_into != nullptr && queued_ <= settings_.queue_capacity &&
+      !queue_->is_over_bound() && !has_room_for(task)) {
     while (queued_ > 0) {
       when_full.evict_into->push_back(queue_->pop_oldest());
       --queued_;
@@ -121,7 +125,7 @@ Ticket Scheduler::push(Task& task) {
 void Scheduler::admit_waiters() {
   while (!waiters_.empty()) {
     Ticket ticket{};
-    if (!offer(waiters_.begin()->second.task, ticket)) return;
+    if (!offer(waiters_.begin()->second.task, ticket, Help::kIdleWorkers)) return;
     answer_first_waiter(ticket);
   }
 }

@@ -55,6 +55,7 @@ void Scheduler::unlock_and_catch_up() {
 }
 
 void Scheduler::reconfigure(const SettingsChange& change) {
+  const auto alive = shared_from_this();
   {
     const Section section(*this);
     const Settings changed = change.applied_to(settings_);
@@ -94,6 +95,7 @@ std::shared_ptr<const RejectionHandler> Scheduler::rejection_handler() const {
 
 // Moves to kShutdown or kStop, unless the pool is further on, and returns what kStop drained.
 std::vector<Task> Scheduler::stop_at(RunState state) {
+  const auto alive = shared_from_this();
   std::vector<Task> drained;
   {
     const Section section(*this);

@@ -28,7 +28,10 @@ namespace poold::detail {
 ///
 /// Nothing that may block, and no code of the user's besides the queue and a task's move
 /// constructor, runs under the lock: Section puts that off until the lock is released.
-class Scheduler {
+///
+/// What one thread does may be the cue for another to destroy the pool. So a member that goes on
+/// after its decisive step holds a reference, `alive`.
+class Scheduler : public std::enable_shared_from_this<Scheduler> {
  public:
   /// What to do with a task that finds the pool full.
   struct WhenFull {
@@ -74,6 +77,10 @@ class Scheduler {
 
   enum class Placement { kDecided, kWantsWorker };
 
+  /// Who may be handed a task when the queue is full. A worker that is finishing may yet spend time
+  /// in a hook or a destructor, so it is the last resort before a rejection.
+  enum class Help { kIdleWorkers, kFinishingOnesToo };
+
   /// Holds the lock for a scope, and afterwards does what was put off with defer().
   class POOLD_SCOPED Section {
    public:
@@ -103,7 +110,7 @@ class Scheduler {
   Placement place(Task& task, Ticket& ticket, const WhenFull& when_full, Recruit* recruit)
       POOLD_REQUIRES(lock_);
   void overflow(Task& task, Ticket& ticket, const WhenFull& when_full) POOLD_REQUIRES(lock_);
-  bool offer(Task& task, Ticket& ticket) POOLD_REQUIRES(lock_);
+  bool offer(Task& task, Ticket& ticket, Help help) POOLD_REQUIRES(lock_);
   void admit_waiters() POOLD_REQUIRES(lock_);
   void answer_first_waiter(Ticket ticket) POOLD_REQUIRES(lock_);
   [[nodiscard]] bool has_room_for(const Task& task) const POOLD_REQUIRES(lock_);
@@ -122,12 +129,13 @@ class Scheduler {
   void start_thread(Recruit& recruit, Worker* replacing = nullptr);
   Worker& hire(Recruit& recruit) POOLD_REQUIRES(lock_);
   bool hire_if(bool (Scheduler::*wanted)() const);
+  [[nodiscard]] bool ask(bool (Scheduler::*question)() const) const;
   [[nodiscard]] bool lacks_core_worker() const POOLD_REQUIRES(lock_);
   [[nodiscard]] bool backlog_needs_worker() const POOLD_REQUIRES(lock_);
   bool replace_thread(Worker& worker);
   void retire(Worker& worker) POOLD_REQUIRES(lock_);
   void bury(std::thread thread) POOLD_REQUIRES(lock_);
-  Worker* free_worker() POOLD_REQUIRES(lock_);
+  Worker* free_worker(Help help) POOLD_REQUIRES(lock_);
   void hand(Worker& worker, Task task) POOLD_REQUIRES(lock_);
   void set_busy(Worker& worker) POOLD_REQUIRES(lock_);
   void unpark(Worker& worker) POOLD_REQUIRES(lock_);

@@ -67,7 +67,9 @@ Task ThreadPoolExecutor::remove(Ticket ticket) { return scheduler_->remove(ticke
 
 std::size_t ThreadPoolExecutor::purge() {
   std::size_t purged = 0;
-  for (const Ticket ticket : scheduler_->cancelled_tickets()) purged += remove(ticket) ? 1 : 0;
+  const auto scheduler = scheduler_;  // The last removal may let the pool end, and be destroyed.
+  for (const Ticket ticket : scheduler->cancelled_tickets())
+    purged += scheduler->remove(ticket) ? 1 : 0;
   return purged;
 }
 

@@ -141,12 +141,10 @@ Worker& Scheduler::hire(Recruit& recruit) {
 
 // Adds an idle worker if one is wanted both before and after its thread is created.
 bool Scheduler::hire_if(bool (Scheduler::*wanted)() const) {
+  if (!ask(wanted)) return false;  // Without waiting for someone else's thread factory.
   Recruit recruit;
   std::unique_lock hiring(hiring_);
-  {
-    const Hold hold(lock_);
-    if (!(this->*wanted)()) return false;
-  }
+  if (!ask(wanted)) return false;
   start_thread(recruit);
   const Section section(*this);
   hiring.unlock();  // Before the section ends: the waiters' callbacks may submit.
@@ -155,6 +153,11 @@ bool Scheduler::hire_if(bool (Scheduler::*wanted)() const) {
   admit_waiters();
   wake_one();
   return true;
+}
+
+bool Scheduler::ask(bool (Scheduler::*question)() const) const {
+  const Hold hold(lock_);
+  return (this->*question)();
 }
 
 bool Scheduler::prestart_core_worker() { return hire_if(&Scheduler::lacks_core_worker); }
@@ -197,13 +200,17 @@ void Scheduler::bury(std::thread thread) {
 }
 
 // A worker that can be handed a task without breaking max_size, or null.
-Worker* Scheduler::free_worker() {
+Worker* Scheduler::free_worker(Help help) {
   const std::size_t busy = workers_.size() - idle_.size();
   if (paused_ || busy > settings_.max_size) return nullptr;
   if (!idle_.empty() && busy < settings_.max_size) return idle_.back();
+  if (help == Help::kIdleWorkers) return nullptr;
   for (const auto& worker : workers_) {
-    // Relaxed: see TaskContext::mark_finishing().
-    if (worker->finishing.load(std::memory_order_relaxed) && !worker->handed) return worker.get();
+    // Relaxed: see TaskContext::mark_finishing(). A submitter may go on to wait for its task.
+    if (worker->finishing.load(std::memory_order_relaxed) && !worker->handed &&
+        worker->thread.get_id() != std::this_thread::get_id()) {
+      return worker.get();
+    }
   }
   return nullptr;
 }

@@ -71,6 +71,12 @@ void read_pools(Value table, PoolConfigs& pools) {
   });
 }
 
+void read_retention(Value table, RetentionConfig& retention) {
+  table.read_table({{"age", [&](Value value) { retention.age = value.duration(); }},
+                    {"jobs", [&](Value value) { retention.jobs = value.count(); }},
+                    {"bytes", [&](Value value) { retention.bytes = value.size(); }}});
+}
+
 std::vector<std::filesystem::path> read_sockets(Value list) {
   std::vector<std::filesystem::path> sockets;
   for (Value address : list.elements()) sockets.push_back(address.socket());
@@ -84,6 +90,7 @@ Config read_config(Value root) {
       {"listen", [&](Value value) { config.sockets = read_sockets(value); }},
       {"state_dir", [&](Value value) { config.state_dir = value.path(); }},
       {"stop_timeout", [&](Value value) { config.stop_timeout = value.duration(); }},
+      {"retention", [&](Value value) { read_retention(value, config.retention); }},
       {"pools", [&](Value value) { read_pools(value, config.pools); }},
   };
   root.for_each([](const std::string& name, Value value) {

@@ -30,10 +30,18 @@ struct PoolConfig {
 
 using PoolConfigs = std::map<std::string, PoolConfig>;
 
+/// The `[retention]` table: what may be kept of finished jobs.
+struct RetentionConfig {
+  Duration age = std::chrono::days(7);
+  std::uint64_t jobs = 1'000'000;
+  std::uint64_t bytes = 16 * kGiB;
+};
+
 struct Config {
   std::vector<std::filesystem::path> sockets{personal_socket()};
   std::filesystem::path state_dir = personal_state_dir();
   Duration stop_timeout = std::chrono::seconds(60);
+  RetentionConfig retention;
   PoolConfigs pools{{std::string(kDefaultPool), {}}};
 };
 

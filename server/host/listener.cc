@@ -1,7 +1,9 @@
 #include "server/host/listener.h"
 
 #include <spdlog/spdlog.h>
+#include <sys/un.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/files.h"
@@ -52,12 +54,25 @@ void Listener::start(std::function<void(FileDescriptor)> serve) {
   accept();
 }
 
+// gRPC does not tell when it closes one, but a connection has the name of the socket that took it.
+void Listener::disconnect_all() const {
+  for (int descriptor = 0; descriptor <= highest_descriptor_; ++descriptor) {
+    sockaddr_un address{};
+    socklen_t size = sizeof address;
+    if (getsockname(descriptor, reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
+        address.sun_family == AF_UNIX && path_.native() == address.sun_path) {
+      shutdown(descriptor, SHUT_RDWR);
+    }
+  }
+}
+
 // Takes every connection that is waiting, then waits for more.
 void Listener::accept() {
   while (FileDescriptor connection{
       accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
     const uid_t user = peer_of(connection.get()).uid;
     if (user == geteuid() || user == 0) {
+      highest_descriptor_ = std::max(highest_descriptor_, connection.get());
       serve_(std::move(connection));
     } else {
       spdlog::warn("refused a connection from uid {}", user);

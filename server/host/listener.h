@@ -25,6 +25,9 @@ class Listener {
   /// From now on gives each connection that is let in to `serve`.
   void start(std::function<void(FileDescriptor)> serve);
 
+  /// Cuts every connection. gRPC would wait for ever to close one whose client does not read.
+  void disconnect_all() const;
+
  private:
   void accept();
 
@@ -33,6 +36,7 @@ class Listener {
   boost::asio::local::stream_protocol::acceptor acceptor_;
   boost::asio::steady_timer retry_;
   std::function<void(FileDescriptor)> serve_;
+  int highest_descriptor_ = -1;
 };
 
 }  // namespace poold

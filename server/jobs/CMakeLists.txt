@@ -1,4 +1,5 @@
 add_library(poold_jobs STATIC
+  disk_space.cc
   drain_cursor.cc
   engine.cc
   gate.cc
@@ -9,6 +10,7 @@ add_library(poold_jobs STATIC
   lifecycle.cc
   pool.cc
   pools.cc
+  retention.cc
   supervisor.cc
   tally.cc
   waiting_room.cc

@@ -10,31 +10,37 @@ namespace poold {
 
 using namespace std::chrono_literals;
 
-Engine::Engine(const Parts& parts, const PoolConfigs& pools)
+Engine::Engine(const Parts& parts, const Config& config)
     : store_(parts.store),
       writer_([this] { commit(); }),
       ledger_(store_, parts.output_dir),
+      disk_(parts.output_dir),
       waiting_room_(ledger_, writer_),
-      supervisor_(ledger_, waiting_room_, writer_, parts.launcher),
+      supervisor_(ledger_, waiting_room_, writer_, disk_, parts.launcher),
       pools_(
           ledger_,
           {.run = std::bind_front(&Supervisor::run, &supervisor_),
            .on_idle = [this] { writer_.wake(); },
+           .on_thread_shortage = [this] { start_threads_later(); },
            .terminated = [this] { writer_.post([this] { lifecycle_.count_terminated_pool(); }); }}),
-      gate_(store_, ledger_, pools_, waiting_room_),
+      gate_(store_, ledger_, pools_, waiting_room_, disk_),
       lifecycle_(ledger_, pools_, gate_, supervisor_,
                  [this, announce = parts.announce](Phase phase) {
                    announce(phase);
                    if (phase == Phase::kStopped) stopped_.set_value();
                  }),
+      retention_(store_, ledger_, writer_, readers_),
       readers_(presets::fixed(2), {.thread_factory = named_threads("reader")}) {
   readers_.prestart_all_core_workers();  // So that a shortage of threads cannot stop reads.
   std::promise<Result<>> recovered;
   std::future<Result<>> recovery = recovered.get_future();
-  writer_.post([this, &pools, recovered = std::move(recovered)]() mutable {
+  writer_.post([this, &config, recovered = std::move(recovered)]() mutable {
     Result<> result = attempt([this] { lifecycle_.recover(store_); });
     pools_[std::string(kDefaultPool)];
-    if (result) pools_.configure(pools);
+    if (result) {
+      pools_.configure(config.pools);
+      retention_.configure(config.retention);
+    }
     recovered.set_value(std::move(result));
   });
   if (const Result<> result = recovery.get(); !result) {
@@ -60,9 +66,14 @@ void Engine::post(Reply<T> reply, Step step) {
 }
 
 void Engine::commit() {
-  const Result<> committed = ledger_.commit();
+  Result<> committed = ledger_.commit();
+  if (!committed && committed.error().reason() == v1::ERROR_REASON_DISK_FULL &&
+      disk_.drop_ballast()) {
+    committed = ledger_.commit();
+  }
   if (committed) {
     store_is_full_ = false;
+    retention_.consider();
     return;
   }
   // To exit is as safe as to crash: the store has all that was acknowledged.
@@ -134,10 +145,20 @@ void Engine::update_pool(v1::UpdatePoolRequest request, Reply<v1::UpdatePoolResp
   });
 }
 
-void Engine::reconfigure(PoolConfigs pools) {
-  writer_.post([this, pools = std::move(pools)] {
+// Otherwise a pool that could not start a worker would try again only with its next submission.
+void Engine::start_threads_later() {
+  if (awaits_threads_.exchange(true)) return;
+  writer_.post_at(deadline_after(100ms), [this] {
+    awaits_threads_ = false;
+    for (auto& [name, pool] : pools_) pool.executor().reconfigure({});
+  });
+}
+
+void Engine::reconfigure(Config config) {
+  writer_.post([this, config = std::move(config)] {
     if (lifecycle_.phase() != Phase::kServing) return;
-    pools_.configure(pools);
+    pools_.configure(config.pools);
+    retention_.configure(config.retention);
     for (const auto& [name, pool] : pools_) {
       if (!pool.config()) waiting_room_.withdraw_all(&pool, pools_.unknown(name));
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <functional>
 #include <future>
@@ -8,6 +9,7 @@
 
 #include "server/config/config.h"
 #include "server/jobs/lifecycle.h"
+#include "server/jobs/retention.h"
 
 namespace poold {
 
@@ -25,7 +27,7 @@ class Engine {
   };
 
   /// Takes up what the store holds, and starts its queued jobs. Throws Failure.
-  Engine(const Parts& parts, const PoolConfigs& pools);
+  Engine(const Parts& parts, const Config& config);
   /// Stops at once if it has not stopped yet.
   ~Engine();
   Engine(const Engine&) = delete;
@@ -53,7 +55,8 @@ class Engine {
 
   void stats(std::string pool, Reply<v1::Stats> reply);
   void update_pool(v1::UpdatePoolRequest request, Reply<v1::UpdatePoolResponse> reply);
-  void reconfigure(PoolConfigs pools);
+  /// Takes the pools and the retention of a config file that has been read again.
+  void reconfigure(Config config);
 
   // Stopping. See Lifecycle.
 
@@ -67,10 +70,12 @@ class Engine {
   void post(Reply<T> reply, Step step);
   void commit();
   void halt();
+  void start_threads_later();
 
   Store& store_;
   Writer writer_;  // Outlives the workers, which post to it until they are joined.
   Ledger ledger_;
+  DiskSpace disk_;
   WaitingRoom waiting_room_;
   Supervisor supervisor_;
   Pools pools_;
@@ -79,6 +84,8 @@ class Engine {
   std::promise<void> stopped_;
   bool store_is_full_ = false;
   Deadline next_try_;
+  std::atomic<bool> awaits_threads_ = false;
+  Retention retention_;
   ThreadPoolExecutor readers_;
 };
 

@@ -14,7 +14,7 @@ void require_same(const StoredJob& known, const Job& resent) {
   const char* difference = nullptr;
   if (known.environment != resent.environment) difference = "environment";
   if (known.input != resent.input) difference = "stdin";
-  if (!google::protobuf::util::MessageDifferencer::Equals(known.spec, resent.spec)) {
+  if (!google::protobuf::util::MessageDifferencer::Equals(known.spec(), resent.spec())) {
     difference = "command, directory or options";
   }
   if (difference == nullptr) return;
@@ -22,8 +22,17 @@ void require_same(const StoredJob& known, const Job& resent) {
   throw Failure(make_error(
       v1::ERROR_REASON_KEY_CONFLICT,
       fmt::format("the key {} belongs to {}, which differs from this one in its {}",
-                  in_quotes(resent.spec.idempotency_key()),
+                  in_quotes(resent.key),
                   id == 0 ? "a job that waits for room" : fmt::format("job {}", id), difference)));
+}
+
+void require_none_expired_within(Duration time, const History& history) {
+  const std::int64_t since =
+      timestamp_now().seconds() - std::chrono::ceil<std::chrono::seconds>(time).count();
+  if (history.expired_until < since) return;
+  throw Failure(make_error(
+      v1::ERROR_REASON_OUTCOME_UNKNOWN,
+      "the job may have run and expired while the connection was lost, so it was not run again"));
 }
 
 }  // namespace
@@ -33,19 +42,20 @@ void Gate::admit(const Submission& submission) {
   try {
     if (answer_known_key(submission)) return;
     if (closed_) throw Failure(*closed_);
-    job->pool = &pools_.configured(job->spec.pool());
+    job->pool = &pools_.configured(job->pool_name);
+    disk_.check().value();
   } catch (const Failure& failure) {
     submission.subscription.refuse(failure.error());
     return;
   }
   ledger_.reserve_key(job);
   ledger_.subscribe(job, submission.subscription);
-  offer(job, submission.wait_for_room);
+  offer(submission, submission.wait_for_room);
 }
 
 bool Gate::answer_known_key(const Submission& submission) {
   const Job& job = *submission.job;
-  const std::string& key = job.spec.idempotency_key();
+  const std::string& key = job.key;
   if (key.empty()) return false;
   if (const JobPtr unstored = ledger_.find_key(job)) {
     require_same(*unstored, job);
@@ -53,31 +63,38 @@ bool Gate::answer_known_key(const Submission& submission) {
     return true;
   }
   const std::optional<std::uint64_t> id = store_.find_key(job.caller, key);
-  if (!id) return false;
+  if (!id) {
+    if (submission.first_sent_ago)
+      require_none_expired_within(*submission.first_sent_ago, store_.history());
+    return false;
+  }
   require_same(store_.load(*id, Store::Detail::kEverything), job);
   ledger_.subscribe(*id, submission.subscription);
   return true;
 }
 
-void Gate::offer(const JobPtr& job, bool wait_for_room) {
-  if (wait_for_room && waiting_room_.can_hold(*job) && waiting_room_.enter(job)) return;
+void Gate::offer(const Submission& submission, bool wait_for_room) {
+  const JobPtr& job = submission.job;
+  const bool may_wait = submission.has_flow_control || waiting_room_.can_hold(*job);
+  if (wait_for_room && may_wait && waiting_room_.enter(job)) return;
   Admission admission = job->pool->executor().try_execute(job->pool->task_for(job));
   if (admission) {
     waiting_room_.seat(job);
   } else if (wait_for_room) {
     ledger_.withdraw(job, job->pool->saturation(*job));
   } else {
-    reject(job, std::move(admission.refused));
+    reject(submission, std::move(admission.refused));
   }
 }
 
 // The rejection handler.
-void Gate::reject(const JobPtr& job, Task task) {
+void Gate::reject(const Submission& submission, Task task) {
+  const JobPtr& job = submission.job;
   switch (job->pool->settings().rejection()) {
     case v1::REJECTION_POLICY_CALLER_RUNS:
       // A remote caller has no thread to lend, so it pays in time.
       job->subscriptions.front().awaits_outcome = true;
-      offer(job, true);
+      offer(submission, true);
       break;
     case v1::REJECTION_POLICY_DISCARD_OLDEST:
       if (job->pool->queue().could_hold(*job)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/jobs/disk_space.h"
 #include "server/jobs/ledger.h"
 #include "server/jobs/pools.h"
 #include "server/jobs/waiting_room.h"
@@ -10,6 +11,8 @@ struct Submission {
   JobPtr job;  ///< From make_job().
   Subscription subscription;
   bool wait_for_room = false;
+  bool has_flow_control = false;  ///< Its stream bounds what it holds, so it may always wait.
+  std::optional<Duration> first_sent_ago = {};  ///< Set if it is being sent again.
 };
 
 /// Decides what becomes of each submission. For the writer's thread.
@@ -18,8 +21,8 @@ struct Submission {
 /// when the executor gives it back, the pool's rejection policy applies.
 class Gate {
  public:
-  Gate(Store& store, Ledger& ledger, Pools& pools, WaitingRoom& waiting_room)
-      : store_(store), ledger_(ledger), pools_(pools), waiting_room_(waiting_room) {}
+  Gate(Store& store, Ledger& ledger, Pools& pools, WaitingRoom& waiting_room, DiskSpace& disk)
+      : store_(store), ledger_(ledger), pools_(pools), waiting_room_(waiting_room), disk_(disk) {}
 
   /// The subscription gets a verdict, now or after a commit.
   void admit(const Submission& submission);
@@ -29,8 +32,8 @@ class Gate {
 
  private:
   bool answer_known_key(const Submission& submission);
-  void offer(const JobPtr& job, bool wait_for_room);
-  void reject(const JobPtr& job, Task task);
+  void offer(const Submission& submission, bool wait_for_room);
+  void reject(const Submission& submission, Task task);
   void displace_oldest(const JobPtr& job, Task task);
   void discard(const JobPtr& job, const char* why);
 
@@ -38,6 +41,7 @@ class Gate {
   Ledger& ledger_;
   Pools& pools_;
   WaitingRoom& waiting_room_;
+  DiskSpace& disk_;
   std::optional<Error> closed_;
 };
 

@@ -32,7 +32,7 @@ std::string environment_of(const StoredJob& job, bool exact, std::uint32_t attem
 
 Invocation invocation_of(const StoredJob& job, std::uint32_t attempt, const PoolConfig& pool,
                          const Account& account) {
-  const v1::JobSpec& spec = job.spec;
+  const v1::JobSpec spec = job.spec();
   const std::filesystem::path& base = pool.work_dir.empty() ? account.home : pool.work_dir;
   return visit_command(spec, [&](const auto& command) {
     return Invocation{

@@ -66,12 +66,9 @@ Result<JobPtr> make_job(v1::JobSpec spec, std::string caller, const SharedEnviro
     command.clear_stdin();
     command.clear_env();
   });
-  job->spec = spec;  // A copy has none of the memory that `env` used.
-  job->bytes = weigh(*job);
+  job->set_spec(spec);
   return job;
 }
-
-std::size_t weigh(const StoredJob& job) { return job.spec.ByteSizeLong() + job.input.size(); }
 
 void transition(v1::Job& job, v1::JobState to) {
   if (!is_legal(job.state(), to)) {

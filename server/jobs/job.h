@@ -20,7 +20,6 @@ class Pool;
 /// writer's thread. Until its pool has taken it, it has no id and no state.
 struct Job : StoredJob, std::enable_shared_from_this<Job> {
   Pool* pool = nullptr;
-  std::size_t bytes = 0;  ///< What it counts for in queue_bytes, besides its environment.
   /// Its place in the queue. Any thread that makes room may queue it.
   std::atomic<Ticket> ticket = Ticket::kNone;
   WaitId wait = WaitId::kNone;  ///< Set while it is in the waiting room.
@@ -33,6 +32,8 @@ struct Job : StoredJob, std::enable_shared_from_this<Job> {
   std::shared_ptr<Output> output;           ///< Made when it starts, or when someone follows it.
   std::stop_source stop{std::nostopstate};  ///< Made when it starts.
 
+  /// What it counts for in queue_bytes, besides its environment.
+  [[nodiscard]] std::size_t bytes() const { return encoded_spec.size() + input.size(); }
   [[nodiscard]] std::uint64_t id() const { return status.id(); }
   [[nodiscard]] v1::JobState state() const { return status.state(); }
 };
@@ -49,9 +50,6 @@ struct SharedEnvironment {
 
 /// Checks a submitted spec, and makes a job of it.
 Result<JobPtr> make_job(v1::JobSpec spec, std::string caller, const SharedEnvironment& shared = {});
-
-/// What a job counts for in queue_bytes, besides its environment.
-[[nodiscard]] std::size_t weigh(const StoredJob& job);
 
 /// The state machine. A job's state changes nowhere else, and an illegal change is a logic_error.
 void transition(v1::Job& job, v1::JobState to);

@@ -2,10 +2,9 @@
 
 #include <atomic>
 #include <functional>
-#include <unordered_map>
 
 #include "poold/priority_queue.h"
-#include "server/jobs/job.h"
+#include "server/jobs/job_bytes.h"
 
 namespace poold {
 
@@ -27,11 +26,12 @@ class JobQueue final : public TaskQueue {
  public:
   // Any thread may call these. The executor's lock covers the rest.
   void set_byte_limit(std::uint64_t limit) { byte_limit_ = limit; }
-  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_.total(); }
   /// Whether the job would fit if the queue were empty.
-  [[nodiscard]] bool could_hold(const Job& job) const;
+  [[nodiscard]] bool could_hold(const Job& job) const { return JobBytes::of(job) <= byte_limit_; }
 
   [[nodiscard]] bool has_room_for(const Task& task) const override;
+  [[nodiscard]] bool is_over_bound() const override { return bytes() > byte_limit_; }
   Ticket push(Task&& task) override;
   Task pop() override { return uncount(tasks_.pop()); }
   Task pop_oldest() override { return uncount(tasks_.pop_oldest()); }
@@ -41,12 +41,10 @@ class JobQueue final : public TaskQueue {
   }
 
  private:
-  [[nodiscard]] std::uint64_t extra_bytes(const Job& job) const;
   Task uncount(Task task);
 
   PriorityQueue tasks_;
-  std::unordered_map<const Environment*, std::size_t> sharers_;  // How many jobs have each.
-  std::atomic<std::uint64_t> bytes_ = 0;
+  JobBytes bytes_;
   std::atomic<std::uint64_t> byte_limit_ = 0;
 };
 

@@ -21,16 +21,18 @@ void end_subscriptions(Job& job, const Error& why) {
 }  // namespace
 
 Ledger::Ledger(Store& store, std::filesystem::path output_dir)
-    : store_(store), output_dir_(std::move(output_dir)), last_id_(store.last_id()) {}
+    : store_(store),
+      output_dir_(std::move(output_dir)),
+      last_id_(store.last_id()),
+      last_stored_id_(last_id_),
+      uptime_zero_(Deadline::clock::now() - store.history().uptime) {}
 
 JobPtr Ledger::find(std::uint64_t id) const {
   const auto found = jobs_.find(id);
   return found == jobs_.end() ? nullptr : found->second;
 }
 
-std::string Ledger::key_of(const Job& job) {
-  return job.caller + '\0' + job.spec.idempotency_key();
-}
+std::string Ledger::key_of(const Job& job) { return job.caller + '\0' + job.key; }
 
 JobPtr Ledger::find_key(const Job& like) const {
   const auto found = keys_.find(key_of(like));
@@ -38,7 +40,7 @@ JobPtr Ledger::find_key(const Job& like) const {
 }
 
 void Ledger::reserve_key(const JobPtr& job) {
-  if (!job->spec.idempotency_key().empty()) keys_.emplace(key_of(*job), job);
+  if (!job->key.empty()) keys_.emplace(key_of(*job), job);
 }
 
 void Ledger::accept(const JobPtr& job) {
@@ -61,7 +63,7 @@ void Ledger::withdraw(const JobPtr& job, const Error& why) {
 }
 
 void Ledger::release_key(const Job& job) {
-  if (!job.spec.idempotency_key().empty()) keys_.erase(key_of(job));
+  if (!job.key.empty()) keys_.erase(key_of(job));
 }
 
 void Ledger::move(const JobPtr& job, v1::JobState to) {
@@ -72,12 +74,6 @@ void Ledger::move(const JobPtr& job, v1::JobState to) {
 void Ledger::touch(const JobPtr& job) {
   if (!std::exchange(job->changed, true)) changed_.push_back(job);
 }
-
-void Ledger::save_override(const std::string& pool, const PoolOverride& change) {
-  other_changes_.overrides[pool] = change;
-}
-
-void Ledger::save_drain(std::vector<std::uint64_t> ids) { other_changes_.drained = std::move(ids); }
 
 void Ledger::subscribe(const JobPtr& job, Subscription subscription) {
   if (job->stored) {
@@ -111,20 +107,23 @@ void Ledger::subscribe(std::uint64_t id, Subscription subscription) {
 }
 
 // Tells a subscriber what `record`, which is committed, settles for it.
-void Ledger::answer(Job& job, const v1::Job& record, Subscription& subscription) const {
+void Ledger::answer(Job& job, const v1::Job& record, Subscription& subscription) {
   const Subscriber& subscriber = *subscription.subscriber;
+  const auto hold = [&] { return subscription.holds_job ? holds_.on(record.id()) : nullptr; };
   if (std::exchange(subscription.awaits_verdict, false)) {
     subscriber.deliver({.kind = Notice::Kind::kVerdict,
                         .tag = subscription.tag,
                         .job = record,
                         .outcome_follows = subscription.awaits_outcome,
-                        .output = subscriber.wants_output ? output_of(job) : nullptr});
+                        .output = subscriber.wants_output ? output_of(job) : nullptr,
+                        .hold = subscriber.wants_output ? hold() : nullptr});
   }
   if (is_final(record.state()) && std::exchange(subscription.awaits_outcome, false)) {
     subscriber.deliver({.kind = Notice::Kind::kOutcome,
                         .tag = subscription.tag,
                         .job = record,
-                        .output = job.output});
+                        .output = job.output,
+                        .hold = hold()});
   }
 }
 
@@ -176,16 +175,20 @@ Result<> Ledger::commit() {
 Changes Ledger::collect_changes() const {
   Changes changes = other_changes_;
   for (const JobPtr& job : changed_) {
-    (job->stored ? changes.updated : changes.added).push_back(job.get());
-    if (!job->output || !is_final(job->state())) continue;
-    SmallOutput output{job->output->small_data(kStdout), job->output->small_data(kStderr)};
-    if (output != SmallOutput{}) changes.outputs.emplace_back(job.get(), std::move(output));
+    Changes::JobChange& change = changes.jobs.emplace_back();
+    change.job = job.get();
+    change.is_new = !job->stored;
+    if (job->output && is_final(job->state())) {
+      change.output = {job->output->small_data(kStdout), job->output->small_data(kStderr)};
+    }
   }
+  changes.uptime = uptime();
   return changes;
 }
 
 void Ledger::confirm() {
   other_changes_ = {};
+  last_stored_id_ = last_id_;
   const std::vector<JobPtr> committed = std::exchange(changed_, {});
   for (const JobPtr& job : committed) {
     if (!job->stored) release_key(*job);  // From now on the store answers for it.
@@ -215,6 +218,8 @@ void Ledger::roll_back(const Error& error) {
     if (!job->stored) withdraw(job, error);
   }
   std::erase_if(changed_, [](const JobPtr& job) { return job->withdrawn; });
+  last_id_ =
+      last_stored_id_;  // Nobody has heard of their ids, and a gap would look like an expiry.
 
   std::vector<std::function<void(const Error&)>> failed;
   std::erase_if(continuations_, [&failed](const Continuation& continuation) {

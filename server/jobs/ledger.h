@@ -46,8 +46,8 @@ class Ledger {
   void move(const JobPtr& job, v1::JobState to);
   /// Notes any other change to the job's status.
   void touch(const JobPtr& job);
-  void save_override(const std::string& pool, const PoolOverride& change);
-  void save_drain(std::vector<std::uint64_t> ids);
+  /// For noting changes that are not to a job.
+  Changes& other_changes() { return other_changes_; }
 
   // Telling of them.
 
@@ -62,6 +62,10 @@ class Ledger {
   /// The job's output, for its attempt that is running or is the next.
   const std::shared_ptr<Output>& output_of(Job& job) const;
   [[nodiscard]] std::filesystem::path output_stem(const v1::Job& job) const;
+
+  [[nodiscard]] bool is_held(std::uint64_t id) const { return holds_.contains(id); }
+  /// See History::uptime.
+  [[nodiscard]] Duration uptime() const { return Deadline::clock::now() - uptime_zero_; }
 
   // Committing.
 
@@ -83,11 +87,14 @@ class Ledger {
   void confirm();
   void roll_back(const Error& error);
   void publish(Job& job);
-  void answer(Job& job, const v1::Job& record, Subscription& subscription) const;
+  void answer(Job& job, const v1::Job& record, Subscription& subscription);
 
   Store& store_;
   const std::filesystem::path output_dir_;
   std::uint64_t last_id_;
+  std::uint64_t last_stored_id_;
+  const Deadline uptime_zero_;
+  Holds holds_;
   std::map<std::uint64_t, JobPtr> jobs_;
   std::unordered_map<std::string, JobPtr> keys_;
   std::optional<Error> closed_;

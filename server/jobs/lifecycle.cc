@@ -35,8 +35,7 @@ void Lifecycle::recover(Store& store) {
   store.for_each_unfinished([&](StoredJob stored) {
     const auto job = std::make_shared<Job>();
     static_cast<StoredJob&>(*job) = std::move(stored);
-    job->bytes = weigh(*job);
-    job->pool = &pools_[job->spec.pool()];
+    job->pool = &pools_[job->pool_name];
     ledger_.adopt(job);
     if (job->state() == v1::JOB_STATE_RUNNING) {
       supervisor_.settle_orphan(job);
@@ -84,13 +83,13 @@ std::vector<std::uint64_t> Lifecycle::shutdown_now() {
     if (job->state() == v1::JOB_STATE_QUEUED) queued.push_back(job);
   }
   std::ranges::stable_sort(queued, {}, [](const JobPtr& job) {
-    return std::tuple(std::string_view(job->pool->name()), -std::int64_t{job->spec.priority()});
+    return std::tuple(std::string_view(job->pool->name()), -std::int64_t{job->priority});
   });
   for (const JobPtr& job : queued) {
     ledger_.move(job, v1::JOB_STATE_DRAINED);
     drained_.push_back(job->id());
   }
-  ledger_.save_drain(drained_);
+  ledger_.other_changes().drained = drained_;
   stop_running(v1::JOB_STATE_CANCELLED, "the daemon was shut down while it ran");
   spdlog::info("shutting down now: {} queued jobs drained", queued.size());
   return drained_;

@@ -4,6 +4,7 @@
 #include <google/protobuf/util/message_differencer.h>
 
 #include <algorithm>
+#include <system_error>
 #include <utility>
 
 #include "server/config/pool_settings.h"
@@ -36,6 +37,17 @@ v1::PoolSettings unless_edited(const PoolOverride& change, const v1::PoolSetting
   return kept;
 }
 
+ThreadFactory threads_for(const std::string& name, const PoolHooks& hooks) {
+  return [start = named_threads(name), &hooks](std::function<void()> body) {
+    try {
+      return start(std::move(body));
+    } catch (const std::system_error&) {
+      hooks.on_thread_shortage();
+      throw;
+    }
+  };
+}
+
 v1::RunState to_proto(RunState state) {
   return static_cast<v1::RunState>(v1::RUN_STATE_RUNNING + static_cast<int>(state));
 }
@@ -53,7 +65,7 @@ Pool::Pool(std::string name, const PoolHooks& hooks, std::unique_ptr<JobQueue> q
       queue_(queue.get()),
       // A job whose worker gave up on it would never finish. A restart makes it LOST.
       executor_({}, {.queue = std::move(queue),
-                     .thread_factory = named_threads(name_),
+                     .thread_factory = threads_for(name_, hooks),
                      .on_idle = hooks.on_idle,
                      .on_uncaught = [](const std::exception_ptr&) { std::terminate(); },
                      .terminated = hooks.terminated}) {
@@ -105,7 +117,7 @@ PoolOverride Pool::override_for(const v1::UpdatePoolRequest& request) const {
 }
 
 Task Pool::task_for(JobPtr job) const {
-  const int priority = job->spec.priority();
+  const int priority = job->priority;
   return {JobTask{.job = std::move(job), .run = &run_}, priority};
 }
 

@@ -16,6 +16,7 @@ namespace poold {
 struct PoolHooks {
   RunJob run;
   std::function<void()> on_idle;
+  std::function<void()> on_thread_shortage;
   std::function<void()> terminated;
 };
 

@@ -36,7 +36,7 @@ void Pools::configure(const PoolConfigs& configs) {
     pool.configure(&config);
     if (pool.admin_override().settings.ByteSizeLong() != overridden) {
       spdlog::info("pool '{}': keys edited in the config file replace an earlier resize", name);
-      ledger_.save_override(name, pool.admin_override());
+      ledger_.other_changes().overrides[name] = pool.admin_override();
     }
   }
   for (auto& [name, pool] : pools_) {
@@ -57,7 +57,7 @@ void Pools::update(const v1::UpdatePoolRequest& request,
   pool.set_override(pool.override_for(request)).value();
   *response.mutable_after() = pool.settings();
 
-  ledger_.save_override(pool.name(), pool.admin_override());
+  ledger_.other_changes().overrides[pool.name()] = pool.admin_override();
   ledger_.on_commit(
       [&pool, reply, response] {
         const v1::PoolSettings& now = response.after();
@@ -66,7 +66,7 @@ void Pools::update(const v1::UpdatePoolRequest& request,
         reply(response);
       },
       [this, &pool, reply, former](const Error& error) {
-        if (pool.set_override(former)) ledger_.save_override(pool.name(), former);
+        if (pool.set_override(former)) ledger_.other_changes().overrides[pool.name()] = former;
         reply(error);
       });
 }

@@ -7,6 +7,7 @@
 
 #include "base/result.h"
 #include "poold/v1/job.pb.h"
+#include "server/jobs/holds.h"
 #include "server/run/output.h"
 
 namespace poold {
@@ -25,6 +26,7 @@ struct Notice {
   Result<v1::Job> job;
   bool outcome_follows = false;
   std::shared_ptr<Output> output = nullptr;  ///< For subscribers who want it, if there is any.
+  std::shared_ptr<Hold> hold = nullptr;      ///< For subscriptions that ask for one.
 };
 
 /// One call's or one stream's line to the engine. It costs no thread while it waits.
@@ -42,6 +44,7 @@ struct Subscription {
   std::uint64_t tag = 0;
   bool awaits_outcome = false;
   bool cancels_on_leaving = false;
+  bool holds_job = false;
   bool awaits_verdict = true;
 
   void refuse(Error error) const {

@@ -11,6 +11,10 @@
 namespace poold {
 
 void Supervisor::run(const JobPtr& job, const TaskContext& context) {
+  thread_local CommandRunner runner(launcher_);  // Its shim lives as long as this worker.
+  const auto lease = runner.prepare(context.stop_token(), [this] { writer_.wake(); });
+  if (!lease) return;  // The daemon is stopping, and the job stays queued.
+
   std::promise<std::optional<Clearance>> answer;
   std::future<std::optional<Clearance>> answered = answer.get_future();
   writer_.post_and_help(
@@ -18,7 +22,6 @@ void Supervisor::run(const JobPtr& job, const TaskContext& context) {
   const std::optional<Clearance> clearance = answered.get();
   if (!clearance) return;
 
-  thread_local CommandRunner runner(launcher_);  // Its shim lives as long as this worker.
   Ending ending = runner.run(
       invocation_of(*job, clearance->attempt, *clearance->pool, account_), *clearance->output,
       clearance->stop, [&](v1::JobState state, std::string why) {
@@ -38,6 +41,12 @@ void Supervisor::start(const JobPtr& job, std::promise<std::optional<Clearance>>
     // The pool has just left the config file, so its executor is paused and will keep the job.
     if (due) std::ignore = pool.executor().requeue(pool.task_for(job));
     answer.set_value({});
+    return;
+  }
+  if (!disk_.check()) {
+    writer_.post_at(
+        deadline_after(std::chrono::milliseconds(100)),
+        [this, job, answer = std::move(answer)]() mutable { start(job, std::move(answer)); });
     return;
   }
   job->stop = {};

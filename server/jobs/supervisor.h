@@ -5,6 +5,7 @@
 
 #include "base/locations.h"
 #include "server/config/config.h"
+#include "server/jobs/disk_space.h"
 #include "server/jobs/ledger.h"
 #include "server/jobs/waiting_room.h"
 #include "server/jobs/writer.h"
@@ -15,8 +16,13 @@ namespace poold {
 /// Takes a job from its start to its end. run() is for workers, the rest for the writer's thread.
 class Supervisor {
  public:
-  Supervisor(Ledger& ledger, WaitingRoom& waiting_room, Writer& writer, Launcher& launcher)
-      : ledger_(ledger), waiting_room_(waiting_room), writer_(writer), launcher_(launcher) {}
+  Supervisor(Ledger& ledger, WaitingRoom& waiting_room, Writer& writer, DiskSpace& disk,
+             Launcher& launcher)
+      : ledger_(ledger),
+        waiting_room_(waiting_room),
+        writer_(writer),
+        disk_(disk),
+        launcher_(launcher) {}
 
   /// Waits until the job's start is on disk, runs it, and hands its outcome to the writer.
   void run(const JobPtr& job, const TaskContext& context);
@@ -48,6 +54,7 @@ class Supervisor {
   Ledger& ledger_;
   WaitingRoom& waiting_room_;
   Writer& writer_;
+  DiskSpace& disk_;
   Launcher& launcher_;
   const Account account_ = this_account();
   bool starting_ = true;

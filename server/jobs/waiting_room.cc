@@ -6,17 +6,10 @@
 #include "server/jobs/pool.h"
 
 namespace poold {
-namespace {
-
-// Roughly the memory that it holds, so that many small jobs are bounded too.
-std::size_t footprint(const Job& job) {
-  return kKiB + job.bytes + (job.environment ? job.environment->block().size() : 0);
-}
-
-}  // namespace
 
 bool WaitingRoom::can_hold(const Job& job) const {
-  return bytes_ + footprint(job) <= limits::kWaitingBytes;
+  // With roughly what each takes besides, so that many small jobs are bounded too.
+  return bytes_.total_with(job) + count_ * kKiB <= limits::kWaitingBytes;
 }
 
 bool WaitingRoom::enter(const JobPtr& job) {
@@ -32,7 +25,8 @@ bool WaitingRoom::enter(const JobPtr& job) {
   }
   job->wait = waiting.id;
   lines_[job->pool].emplace(job->wait, job);
-  bytes_ += footprint(*job);
+  bytes_.add(*job);
+  ++count_;
   return true;
 }
 
@@ -62,7 +56,8 @@ void WaitingRoom::withdraw_all(const Pool* pool, const Error& why) {
 }
 
 void WaitingRoom::leave(Job& job) {
-  bytes_ -= footprint(job);
+  bytes_.remove(job);
+  --count_;
   lines_[job.pool].erase(std::exchange(job.wait, WaitId::kNone));
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "server/jobs/job_bytes.h"
 #include "server/jobs/ledger.h"
 #include "server/jobs/writer.h"
 
@@ -36,7 +37,8 @@ class WaitingRoom {
   Ledger& ledger_;
   Writer& writer_;
   std::map<const Pool*, Line> lines_;
-  std::size_t bytes_ = 0;
+  JobBytes bytes_;
+  std::size_t count_ = 0;
 };
 
 }  // namespace poold

@@ -77,9 +77,7 @@ class Call : public std::enable_shared_from_this<Call> {
  protected:
   /// False if it is too late. Otherwise the caller must send the status, with finishing_tag().
   bool begin_answer() { return is_open() && !std::exchange(answered_, true); }
-  void* finishing_tag() {
-    return finishing_.then([self = shared_from_this()](bool) {});
-  }
+  void* finishing_tag();
   void note_progress();
 
   grpc::ServerContext& context() { return context_; }

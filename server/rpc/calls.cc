@@ -10,6 +10,12 @@ const std::string& Call::caller() const { return calls_.caller_; }
 
 Phase Call::phase() const { return calls_.phase_; }
 
+// The call counts as open until its status has left.
+void* Call::finishing_tag() {
+  ++calls_.open_count_;
+  return finishing_.then([self = shared_from_this()](bool) { --self->calls_.open_count_; });
+}
+
 void Call::note_progress() { ++calls_.progress_; }
 
 void Call::on_phase(std::function<void(Phase)> action) {
@@ -26,8 +32,7 @@ void* Calls::prepare(Call& call, std::function<void()> arrived) {
       call.ending_.abandon();  // The server has shut down, and this call never began.
       return;
     }
-    if (call.is_open()) open_.insert(&call);
-    open_count_ = open_.size();
+    if (call.is_open()) open_count_ += open_.insert(&call).second ? 1 : 0;
     arrived();
   });
 }
@@ -36,8 +41,7 @@ void Calls::end(Call& call) {
   call.done_ = true;
   call.on_phase_ = nullptr;
   for (Task& action : std::exchange(call.on_done_, {})) action();
-  open_.erase(&call);
-  open_count_ = open_.size();
+  open_count_ -= open_.erase(&call);
 }
 
 void Calls::enter(Phase phase) {

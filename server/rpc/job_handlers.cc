@@ -18,17 +18,17 @@ Subscription answering(const Unary<Request, v1::Job>& call, Engine& engine) {
   return {.subscriber = subscriber_for(*call, engine, call->template on_loop<Notice>(hear))};
 }
 
-template <class Request>
-void admit_one(const Unary<Request, v1::Job>& call, Engine& engine, Subscription subscription) {
-  Result<JobPtr> job = make_job(std::move(*call->request().mutable_job()), call->caller());
+void admit_one(Call& call, Engine& engine, v1::JobSpec& spec, bool wait_for_room,
+               Subscription subscription) {
+  Result<JobPtr> job = make_job(std::move(spec), call.caller());
   if (!job) {
-    call->fail(job.error());
+    call.fail(job.error());
     return;
   }
   std::vector<Submission> batch;
   batch.push_back({.job = std::move(job).value(),
                    .subscription = std::move(subscription),
-                   .wait_for_room = call->request().wait_for_room()});
+                   .wait_for_room = wait_for_room});
   engine.admit(std::move(batch));
 }
 
@@ -43,14 +43,16 @@ std::shared_ptr<Subscriber> subscriber_for(Call& call, Engine& engine,
 }
 
 void submit(const Unary<v1::SubmitRequest, v1::Job>& call, Engine& engine) {
-  admit_one(call, engine, answering(call, engine));
+  admit_one(*call, engine, *call->request().mutable_job(), call->request().wait_for_room(),
+            answering(call, engine));
 }
 
 void run(const Unary<v1::RunRequest, v1::Job>& call, Engine& engine) {
   Subscription subscription = answering(call, engine);
   subscription.awaits_outcome = true;
   subscription.cancels_on_leaving = call->request().cancel_on_disconnect();
-  admit_one(call, engine, std::move(subscription));
+  admit_one(*call, engine, *call->request().mutable_job(), call->request().wait_for_room(),
+            std::move(subscription));
 }
 
 void wait_job(const Unary<v1::WaitJobRequest, v1::Job>& call, Engine& engine) {

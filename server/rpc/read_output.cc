@@ -23,7 +23,10 @@ class ReadOutput {
         *call_, engine_, call_->on_loop<Notice>([this](Notice notice) { hear(notice); }));
     subscriber->wants_output = true;
     engine_.follow(call_->request().id(),
-                   {.subscriber = subscriber, .awaits_outcome = call_->request().follow()});
+                   {.subscriber = subscriber,
+                    .awaits_outcome = call_->request().follow(),
+                    .cancels_on_leaving = call_->request().cancel_on_disconnect(),
+                    .holds_job = true});
   }
 
  private:
@@ -32,6 +35,7 @@ class ReadOutput {
       call_->fail(notice.job.error());
       return;
     }
+    hold_ = std::move(notice.hold);
     if (!cursor_) cursor_ = std::make_shared<OutputCursor>(notice.output, call_->request());
     if (is_final(notice.job->state())) *last_.mutable_job() = std::move(notice.job).value();
     read();
@@ -55,6 +59,7 @@ class ReadOutput {
         read();
       });
     } else if (had_finished) {
+      hold_->output_was_read = true;
       call_->write(last_, [] {});
       call_->finish();
     } else if (!call_->request().follow()) {
@@ -73,6 +78,7 @@ class ReadOutput {
   Engine& engine_;
   std::shared_ptr<OutputCursor> cursor_;
   const std::shared_ptr<std::function<void()>> wake_ = std::make_shared<std::function<void()>>();
+  std::shared_ptr<Hold> hold_;
   Response last_;
   bool busy_ = false;
 };

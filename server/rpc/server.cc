@@ -68,10 +68,8 @@ Server::Server(Engine& engine) {
 }
 
 Server::~Server() {
-  // Long enough for the last bytes to leave. A client need not answer the goodbye.
-  constexpr std::chrono::milliseconds kFarewell{20};
   parts_->loop.post([this] { parts_->calls.close(); });
-  parts_->server->Shutdown(std::chrono::system_clock::now() + kFarewell);
+  parts_->server->Shutdown(std::chrono::system_clock::now());
   parts_->loop.close();
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <deque>
 #include <unordered_map>
 #include <utility>
@@ -34,6 +35,7 @@ class SubmitStream {
   };
 
   void advance() {
+    while (!unread_.empty() && unread_.front()->output_was_read) unread_.pop_front();
     if (!outbox_.empty() && call_->can_write()) {
       call_->write(outbox_.front(), [this] { advance(); });
       outbox_.pop_front();
@@ -52,41 +54,66 @@ class SubmitStream {
 
   [[nodiscard]] bool client_lags() const { return outbox_.size() >= kMostUnsentResponses; }
 
-  void admit(Request& request) {
-    if (std::cmp_greater(request.jobs_size(), limits::kJobsPerRequest)) {
-      call_->fail(
-          limit_exceeded("jobs in a request", limits::kJobsPerRequest, request.jobs_size()));
-      return;
+  static SharedEnvironment check(const Request& request) {
+    if (const std::size_t count = request.ids().size() + request.jobs().size();
+        count > limits::kJobsPerRequest) {
+      throw Failure(limit_exceeded("jobs in a request", limits::kJobsPerRequest, count));
     }
     if (request.cancel_on_disconnect() && !request.report_outcomes()) {
-      call_->fail(invalid_argument("cancel_on_disconnect needs report_outcomes"));
-      return;
+      throw Failure(invalid_argument("cancel_on_disconnect needs report_outcomes"));
     }
-    Result<SharedEnvironment> shared = SharedEnvironment::of(request.env());
+    SharedEnvironment shared = SharedEnvironment::of(request.env()).value();
+    const std::size_t copied_bytes =
+        shared.checked_bytes * std::ranges::count_if(request.jobs(), [](const v1::JobSpec& spec) {
+          return spec.command().env_size() + spec.raw_command().env_size() > 0;
+        });
+    if (copied_bytes > limits::kRequestBytes) {
+      throw Failure(limit_exceeded("bytes of env for jobs that add their own",
+                                   limits::kRequestBytes, copied_bytes));
+    }
+    return shared;
+  }
+
+  void admit(Request& request) {
+    Result<SharedEnvironment> shared = attempt([&] { return check(request); });
     if (!shared) {
       call_->fail(shared.error());
       return;
     }
+    for (const std::uint64_t id : request.ids()) engine_.follow(id, expect(request, 0));
+
     std::vector<Submission> batch;
     for (v1::JobSpec& spec : *request.mutable_jobs()) {
-      const std::uint64_t index = next_index_++;
-      Result<JobPtr> job = make_job(std::move(spec), call_->caller(), shared.value());
-      const std::size_t bytes = sizeof(Job) + (job ? job.value()->bytes : 0);
-      pending_[index] = {.bytes = bytes, .wants_outcome = request.report_outcomes()};
-      undecided_bytes_ += bytes;
-      if (!job) {
-        Notice refusal{.tag = index, .job = job.error()};
+      Result<JobPtr> made = make_job(std::move(spec), call_->caller(), shared.value());
+      if (!made) {
+        Notice refusal{.tag = expect(request, 0).tag, .job = made.error()};
         hear(refusal);
         continue;
       }
-      batch.push_back({.job = std::move(job).value(),
-                       .subscription = {.subscriber = subscriber_,
-                                        .tag = index,
-                                        .awaits_outcome = request.report_outcomes(),
-                                        .cancels_on_leaving = request.cancel_on_disconnect()},
-                       .wait_for_room = request.wait_for_room()});
+      const JobPtr& job = made.value();
+      const bool is_first_to_share =
+          batch.empty() || batch.back().job->environment != job->environment;
+      batch.push_back(
+          {.job = job,
+           .subscription = expect(request, is_first_to_share ? JobBytes::of(*job) : job->bytes()),
+           .wait_for_room = request.wait_for_room(),
+           .has_flow_control = true});
+      if (request.has_first_sent_ago())
+        batch.back().first_sent_ago = from_proto(request.first_sent_ago());
     }
     engine_.admit(std::move(batch));
+  }
+
+  // Numbers the stream's next job.
+  Subscription expect(const Request& request, std::size_t bytes) {
+    pending_[next_index_] = {.bytes = sizeof(Job) + bytes,
+                             .wants_outcome = request.report_outcomes()};
+    undecided_bytes_ += sizeof(Job) + bytes;
+    return {.subscriber = subscriber_,
+            .tag = next_index_++,
+            .awaits_outcome = request.report_outcomes(),
+            .cancels_on_leaving = request.cancel_on_disconnect(),
+            .holds_job = request.will_read_output()};
   }
 
   void hear(Notice& notice) {
@@ -127,6 +154,16 @@ class SubmitStream {
       outcome.set_stderr_data(notice.output->small_data(kStderr));
     }
     last_response_bytes_ += outcome.ByteSizeLong();
+    if (notice.hold) hold(std::move(notice.hold), outcome);
+  }
+
+  // The latest is held in any case, for a client that reads output as it comes.
+  void hold(std::shared_ptr<Hold> job, const v1::Outcome& outcome) {
+    if (outcome.stdout_data().size() + outcome.stderr_data().size() <
+        outcome.job().stdout_bytes() + outcome.job().stderr_bytes()) {
+      unread_.push_back(job);
+    }
+    latest_ = std::move(job);
   }
 
   Response& open_response() {
@@ -152,6 +189,8 @@ class SubmitStream {
   std::size_t undecided_bytes_ = 0;
   std::deque<Response> outbox_;
   std::size_t last_response_bytes_ = 0;
+  std::deque<std::shared_ptr<Hold>> unread_;
+  std::shared_ptr<Hold> latest_;
 };
 
 }  // namespace

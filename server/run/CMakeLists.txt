@@ -5,7 +5,8 @@ add_executable(poold-launcher
   launcher/main.cc launcher/process_tree.cc launcher/shim.cc launcher/spawn.cc)
 target_link_libraries(poold-launcher PRIVATE poold_shim_protocol)
 
-add_library(poold_run STATIC capture.cc command_runner.cc launcher.cc output.cc output_cursor.cc)
+add_library(poold_run STATIC
+  allowance.cc capture.cc command_runner.cc launcher.cc output.cc output_cursor.cc)
 target_link_libraries(poold_run
   PUBLIC poold_base poold::pool
   PRIVATE poold_shim_protocol spdlog::spdlog)

@@ -90,22 +90,44 @@ void sleep_unless_stopped(Duration duration, const std::stop_token& stop) {
   std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
 }
 
-}  // namespace
-
-Ending CommandRunner::run(const Invocation& invocation, Output& output, const std::stop_token& stop,
-                          const StopRequest& request_stop) {
+// Tries until `action` does not throw Failure. False if `stop` comes first.
+bool despite_shortage(const std::stop_token& stop, const std::function<void()>& action) {
   constexpr Duration kLongestPause = 1s;
   for (Duration pause = 1ms; !stop.stop_requested(); pause = std::min(2 * pause, kLongestPause)) {
-    try {
-      return run_once(invocation, output, stop, request_stop);
-    } catch (const Failure& shortage) {
-      if (pause < kLongestPause && 2 * pause >= kLongestPause) {
-        spdlog::warn("a job is waiting to start: {}", shortage.what());
-      }
+    const Result<> tried = attempt(action);
+    if (tried) return true;
+    if (pause < kLongestPause && 2 * pause >= kLongestPause) {
+      spdlog::warn("a job is waiting to start: {}", tried.error().message());
     }
     sleep_unless_stopped(pause, stop);
   }
-  return {};
+  return false;
+}
+
+}  // namespace
+
+CommandRunner::Lease CommandRunner::prepare(const std::stop_token& stop,
+                                            const std::function<void()>& before_waiting) {
+  if (shim_) return Lease(this);
+  before_waiting();
+  if (!share_) share_ = launcher_.allowance().take(stop);
+  Lease lease(this);
+  return share_ && despite_shortage(stop, [this] { shim_ = launcher_.new_shim(); })
+             ? std::move(lease)
+             : nullptr;
+}
+
+void CommandRunner::EndLease::operator()(CommandRunner* runner) const {
+  if (runner->shim_ && !runner->launcher_.allowance().is_scarce()) return;
+  runner->shim_ = {};
+  runner->share_ = {};
+}
+
+Ending CommandRunner::run(const Invocation& invocation, Output& output, const std::stop_token& stop,
+                          const StopRequest& request_stop) {
+  Ending ending;
+  despite_shortage(stop, [&] { ending = run_once(invocation, output, stop, request_stop); });
+  return ending;
 }
 
 // Throws Failure only if the command has not started.

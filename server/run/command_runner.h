@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -20,7 +21,7 @@ namespace poold {
 
 /// A command with every default filled in. No string may hold a NUL.
 struct Invocation {
-  std::vector<std::string_view> argv;
+  std::vector<std::string> argv;
   std::string environment;  ///< NAME=VALUE and a NUL for each variable.
   std::string directory;
   std::string_view input;
@@ -44,10 +45,22 @@ using StopRequest = std::function<void(v1::JobState, std::string)>;
 
 /// Runs one worker's commands, through a shim that it keeps between them.
 class CommandRunner {
+  struct EndLease {
+    void operator()(CommandRunner* runner) const;
+  };
+
  public:
+  /// For one command. When it ends, the shim is kept only if others can spare its descriptors.
+  using Lease = std::unique_ptr<CommandRunner, EndLease>;
+
   explicit CommandRunner(Launcher& launcher) : launcher_(launcher) {}
 
-  /// Blocks until the command has no process left, and its output is durable.
+  /// Gets a shim. While the machine is short of descriptors or processes it waits, having called
+  /// `before_waiting`. Null if `stop` comes first.
+  [[nodiscard]] Lease prepare(const std::stop_token& stop,
+                              const std::function<void()>& before_waiting);
+
+  /// Needs a lease. Blocks until the command has no process left, and its output is durable.
   ///
   /// Only `stop` ever signals the command. On a timeout or too much output this calls
   /// `request_stop`, so that the reason can be committed first. While the machine is short of
@@ -60,6 +73,7 @@ class CommandRunner {
                   const StopRequest& request_stop);
 
   Launcher& launcher_;
+  Allowance::Share share_;
   FileDescriptor shim_;
 };
 

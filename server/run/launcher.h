@@ -7,6 +7,7 @@
 
 #include "base/file_descriptor.h"
 #include "poold/mutex.h"
+#include "server/run/allowance.h"
 
 namespace poold {
 
@@ -29,12 +30,15 @@ class Launcher {
   /// The socket of a new shim. Starts the launcher again if it has died. Throws Failure.
   FileDescriptor new_shim();
 
+  [[nodiscard]] Allowance& allowance() { return allowance_; }
+
  private:
   void start() POOLD_REQUIRES(mutex_);
   void stop() POOLD_REQUIRES(mutex_);
 
   const std::filesystem::path program_;
   rlimit open_files_{};
+  Allowance allowance_;
   Mutex mutex_;
   pid_t process_ POOLD_GUARDED_BY(mutex_) = 0;
   FileDescriptor socket_ POOLD_GUARDED_BY(mutex_);

@@ -38,6 +38,10 @@ std::array<std::uint64_t, 2> Output::sizes_on_disk(const std::filesystem::path& 
   return sizes;
 }
 
+void Output::remove_files(const std::filesystem::path& stem) {
+  for (const Stream stream : kStreams) unlink(file_of(stem, stream).c_str());
+}
+
 void Output::append(Stream stream, std::string_view data) {
   const bool small = size(stream) + data.size() <= kSmallBytes;
   if (!small || on_disk_) write_to_file(stream, data);
@@ -65,6 +69,9 @@ void Output::write_to_file(Stream stream, std::string_view data) {
     file = open_file(file_of(stem_, stream), O_WRONLY | O_CREAT | O_TRUNC);
     has_file_[stream] = true;
     write_all(file.get(), small_data(stream), kName);
+  }
+  if (free_bytes(file.get()) < limits::kFreeDiskBytes) {
+    throw Failure(system_failure("cannot write to " + std::string(kName), ENOSPC));
   }
   write_all(file.get(), data, kName);
 }
@@ -112,9 +119,14 @@ std::string Output::read(Stream stream, std::uint64_t offset, std::size_t limit)
     limit = std::min<std::uint64_t>(limit, content.size - offset);
   }
   const std::filesystem::path path = file_of(stem_, stream);
+  Result<FileDescriptor> file = attempt([&path] { return open_file(path, O_RDONLY); });
+  if (std::error_code unknown; !file && !exists(path, unknown)) {
+    throw Failure(make_error(
+        v1::ERROR_REASON_JOB_EXPIRED,
+        "the job's output has expired; the config file's [retention] says when it does"));
+  }
   std::string data(limit, '\0');
-  const ssize_t count =
-      pread(open_file(path, O_RDONLY).get(), data.data(), limit, static_cast<off_t>(offset));
+  const ssize_t count = pread(file->get(), data.data(), limit, static_cast<off_t>(offset));
   if (count <= 0) {
     throw Failure(
         system_failure("cannot read " + printable(path.native()), count == 0 ? ENODATA : errno));

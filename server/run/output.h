@@ -37,6 +37,8 @@ class Output {
   /// What an attempt that was cut short left in its files.
   static std::array<std::uint64_t, 2> sizes_on_disk(const std::filesystem::path& stem);
 
+  static void remove_files(const std::filesystem::path& stem);
+
   // For the writer.
 
   void append(Stream stream, std::string_view data);

@@ -15,6 +15,7 @@ OutputCursor::OutputCursor(std::shared_ptr<Output> output, const v1::ReadOutputR
 std::optional<v1::ReadOutputResponse> OutputCursor::next() {
   if (const auto lines = std::exchange(tail_lines_, {})) {
     for (const Stream stream : kStreams) offsets_[stream] = start_of_tail(stream, *lines);
+    return piece_of(kStdout, {});
   }
   // The streams take turns, so that a flood on one does not hide the other.
   for (const Stream stream : {last_ == kStdout ? kStderr : kStdout, last_}) {
@@ -23,15 +24,20 @@ std::optional<v1::ReadOutputResponse> OutputCursor::next() {
     std::string data =
         output_->read(stream, offset, std::min(limits::kMessageBytes, ends_[stream] - offset));
     if (data.empty()) continue;
-
-    v1::ReadOutputResponse piece;
-    piece.set_stream(stream == kStdout ? v1::OUTPUT_STREAM_STDOUT : v1::OUTPUT_STREAM_STDERR);
-    piece.set_offset(std::exchange(offset, offset + data.size()));
-    piece.set_data(std::move(data));
+    offset += data.size();
     last_ = stream;
-    return piece;
+    return piece_of(stream, std::move(data));
   }
   return {};
+}
+
+v1::ReadOutputResponse OutputCursor::piece_of(Stream stream, std::string data) const {
+  v1::ReadOutputResponse piece;
+  piece.set_stream(stream == kStdout ? v1::OUTPUT_STREAM_STDOUT : v1::OUTPUT_STREAM_STDERR);
+  piece.set_data(std::move(data));
+  piece.set_stdout_offset(offsets_[kStdout]);
+  piece.set_stderr_offset(offsets_[kStderr]);
+  return piece;
 }
 
 void OutputCursor::when_more(const std::shared_ptr<std::function<void()>>& wake) const {

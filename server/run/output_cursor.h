@@ -21,6 +21,7 @@ class OutputCursor {
   void when_more(const std::shared_ptr<std::function<void()>>& wake) const;
 
  private:
+  [[nodiscard]] v1::ReadOutputResponse piece_of(Stream stream, std::string data) const;
   [[nodiscard]] std::uint64_t start_of_tail(Stream stream, std::uint64_t lines) const;
 
   std::shared_ptr<Output> output_;

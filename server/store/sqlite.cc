@@ -13,8 +13,10 @@ void check(sqlite3* database, int code) {
   if (code == SQLITE_FULL) {
     throw Failure(make_error(v1::ERROR_REASON_DISK_FULL, "the disk of the daemon's store is full"));
   }
+  const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
   throw Failure(make_error(v1::ERROR_REASON_INTERNAL,
-                           "the store failed: " + printable(sqlite3_errmsg(database))));
+                           (damaged ? "the store is damaged: " : "the store failed: ") +
+                               printable(sqlite3_errmsg(database))));
 }
 
 void check(sqlite3_stmt* statement, int code) { check(sqlite3_db_handle(statement), code); }
@@ -64,6 +66,11 @@ Connection::Connection(const std::filesystem::path& file, Access access) {
   database_.reset(database);
   check(database, code);
   sqlite3_busy_timeout(database, kBusyMilliseconds);
+  checkpoint_on_close(false);
+}
+
+void Connection::checkpoint_on_close(bool enabled) {
+  sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, enabled ? 0 : 1, nullptr);
 }
 
 void Connection::script(const std::string& sql) {

@@ -73,6 +73,9 @@ class Connection {
     return rows.next() ? rows.integer(0) : 0;
   }
 
+  /// Whether closing the last connection folds the log into the database. At first it does not.
+  void checkpoint_on_close(bool enabled);
+
   /// Ends the open transaction, unless an error already has.
   void roll_back();
 

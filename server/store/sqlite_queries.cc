@@ -22,6 +22,15 @@ std::string load_input(Connection& reader, std::uint64_t id) {
   return rows.next() ? std::string(rows.bytes(0)) : std::string();
 }
 
+// From a row that starts with its status, spec and caller.
+StoredJob job_from(const Rows& row) {
+  StoredJob job;
+  job.status = parse<v1::Job>(row.bytes(0));
+  job.set_spec(parse<v1::JobSpec>(row.bytes(1)));
+  job.caller = row.bytes(2);
+  return job;
+}
+
 const char* query_for(v1::JobState state) {
   if (!is_final(state)) {
     return R"(SELECT job FROM unfinished CROSS JOIN jobs ON id = job
@@ -63,6 +72,29 @@ std::vector<std::uint64_t> matching_ids(Connection& reader, const v1::ListJobsRe
 
 }  // namespace
 
+std::uint64_t last_id(Connection& reader) {
+  return reader.integer("SELECT seq FROM sqlite_sequence WHERE name = 'jobs'");
+}
+
+std::vector<Finished> finished_after(Connection& reader, std::uint64_t sequence, bool with_files,
+                                     std::size_t count) {
+  Rows rows = reader.query(with_files ? R"(SELECT sequence, status, uptime, bytes, file_bytes
+                                           FROM finished INDEXED BY with_files
+                                           WHERE sequence > ? AND file_bytes > 0 ORDER BY 1 LIMIT ?)"
+                                      : R"(SELECT sequence, status, uptime, bytes, file_bytes
+                                           FROM finished WHERE sequence > ? ORDER BY 1 LIMIT ?)",
+                           sequence, count);
+  std::vector<Finished> jobs;
+  while (rows.next()) {
+    jobs.push_back({.sequence = rows.integer(0),
+                    .status = parse<v1::Job>(rows.bytes(1)),
+                    .uptime = Duration(rows.integer(2)),
+                    .bytes = rows.integer(3),
+                    .file_bytes = rows.integer(4)});
+  }
+  return jobs;
+}
+
 StoredJob load_job(Connection& reader, std::uint64_t id, Store::Detail detail) {
   Rows rows = reader.query(R"(
       SELECT coalesce((SELECT status FROM finished WHERE job = id),
@@ -70,13 +102,16 @@ StoredJob load_job(Connection& reader, std::uint64_t id, Store::Detail detail) {
       FROM jobs WHERE id = ?)",
                            id);
   if (!rows.next()) {
+    const bool existed = id > 0 && id <= last_id(reader);
     throw Failure(
-        make_error(v1::ERROR_REASON_JOB_NOT_FOUND, fmt::format("there is no job {}", id)));
+        existed
+            ? make_error(
+                  v1::ERROR_REASON_JOB_EXPIRED,
+                  fmt::format("job {} has expired; the config file's [retention] says when jobs do",
+                              id))
+            : make_error(v1::ERROR_REASON_JOB_NOT_FOUND, fmt::format("there is no job {}", id)));
   }
-  StoredJob job;
-  job.status = parse<v1::Job>(rows.bytes(0));
-  job.spec = parse<v1::JobSpec>(rows.bytes(1));
-  job.caller = rows.bytes(2);
+  StoredJob job = job_from(rows);
   if (detail >= Store::Detail::kEnvironment)
     job.environment = load_environment(reader, rows.bytes(3));
   if (detail >= Store::Detail::kEverything) job.input = load_input(reader, id);
@@ -93,11 +128,10 @@ void for_each_unfinished(Connection& reader, const std::function<void(StoredJob)
     if (rows.bytes(3) != (environment ? environment->digest() : std::string_view())) {
       environment = load_environment(reader, rows.bytes(3));
     }
-    visit({.status = parse<v1::Job>(rows.bytes(0)),
-           .spec = parse<v1::JobSpec>(rows.bytes(1)),
-           .caller = std::string(rows.bytes(2)),
-           .environment = environment,
-           .input = std::string(rows.bytes(4))});
+    StoredJob job = job_from(rows);
+    job.environment = environment;
+    job.input = rows.bytes(4);
+    visit(std::move(job));
   }
 }
 
@@ -105,9 +139,6 @@ v1::ListJobsResponse list_jobs(Connection& reader, const v1::ListJobsRequest& re
   const std::size_t count = request.page_size() == 0
                                 ? limits::kJobsPerPage
                                 : std::min<std::size_t>(request.page_size(), limits::kJobsPerPage);
-  // While one statement is under way, the others see the same snapshot as it does.
-  Rows snapshot = reader.query("SELECT 1 FROM sqlite_schema");
-  snapshot.next();
 
   v1::ListJobsResponse page;
   std::size_t bytes = 0;

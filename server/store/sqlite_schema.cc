@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/result.h"
+#include "base/text.h"
 
 namespace poold::sqlite {
 namespace {
@@ -25,12 +26,24 @@ constexpr std::array kMigrations{
     CREATE UNIQUE INDEX jobs_by_key ON jobs (caller, key) WHERE key IS NOT NULL;
 
     -- Each job is in one of these two. `status` is a poold.v1.Job without its spec. With small rows
-    -- and no index to keep, a commit that ends one job and starts the next writes two pages.
+    -- and few indexes, a commit that ends one job and starts the next writes three pages.
     CREATE TABLE unfinished (job INTEGER PRIMARY KEY, state INTEGER NOT NULL, status BLOB NOT NULL);
-    CREATE TABLE finished (job INTEGER PRIMARY KEY, state INTEGER NOT NULL, status BLOB NOT NULL);
-    CREATE INDEX unsuccessful ON finished (state) WHERE state != 4;
+    CREATE TABLE finished (
+      sequence INTEGER PRIMARY KEY,
+      job INTEGER NOT NULL UNIQUE,
+      state INTEGER NOT NULL,
+      uptime INTEGER NOT NULL,
+      bytes INTEGER NOT NULL,
+      file_bytes INTEGER NOT NULL,
+      status BLOB NOT NULL);
+    CREATE INDEX unsuccessful ON finished (state, job) WHERE state != 4;
+    CREATE INDEX with_files ON finished (sequence) WHERE file_bytes > 0;
 
-    CREATE TABLE environments (digest BLOB PRIMARY KEY, block BLOB NOT NULL);
+    CREATE TABLE history (uptime INTEGER NOT NULL, expired_until INTEGER NOT NULL);
+    INSERT INTO history VALUES (0, 0);
+
+    -- `users` counts the jobs that have it.
+    CREATE TABLE environments (digest BLOB PRIMARY KEY, users INTEGER NOT NULL, block BLOB NOT NULL);
     CREATE TABLE inputs (job INTEGER PRIMARY KEY, stdin BLOB NOT NULL);
     CREATE TABLE outputs (
       job INTEGER NOT NULL,
@@ -41,7 +54,7 @@ constexpr std::array kMigrations{
 
     -- Both are poold.v1.PoolSettings.
     CREATE TABLE pool_overrides (pool TEXT PRIMARY KEY, settings BLOB, file_settings BLOB);
-    CREATE TABLE last_drain (position INTEGER PRIMARY KEY, job INTEGER NOT NULL);
+    CREATE TABLE last_drain (job INTEGER PRIMARY KEY, position INTEGER NOT NULL);
     )"};
 
 [[noreturn]] void refuse(std::string why) {
@@ -61,6 +74,11 @@ void prepare_store(Connection& writer) {
                        kMigrations.size()));
   }
 
+  if (Rows check = writer.query("PRAGMA quick_check(1)"); check.next() && check.bytes(0) != "ok") {
+    refuse("it is damaged, so restore it from a backup: " + printable(check.bytes(0)));
+  }
+
+  writer.checkpoint_on_close(true);
   // In WAL mode only FULL syncs every commit.
   writer.script(R"(
     PRAGMA journal_mode = WAL;

@@ -2,36 +2,39 @@
 
 #include <fmt/format.h>
 
-#include "base/job_spec.h"
 #include "base/text.h"
 #include "poold/mutex.h"
 #include "server/store/sqlite.h"
 #include "server/store/sqlite_queries.h"
 #include "server/store/sqlite_schema.h"
+#include "server/store/sqlite_writes.h"
 
 namespace poold {
 namespace {
 
-using sqlite::Blob;
 using sqlite::Connection;
 using sqlite::Rows;
-
-bool gave_up_key(const v1::Job& job) {
-  return job.state() == v1::JOB_STATE_DISCARDED || job.state() == v1::JOB_STATE_DRAINED;
-}
 
 // Connections for reading: one for each thread that is at it, so none waits for another.
 class Readers {
  public:
   explicit Readers(std::filesystem::path file) : file_(std::move(file)) {}
 
+  // Later, there may be no descriptor to be had. A connection opens the log at its first read.
+  void open_ahead(int count) {
+    if (count > 0) with_connection([&](Connection&) { open_ahead(count - 1); });
+  }
+
   template <class Function>
-  auto with_connection(Function read) {
+  std::invoke_result_t<Function, Connection&> with_connection(Function read) {
     const auto give_back = [this](Connection* connection) {
       const MutexLock lock(mutex_);
       idle_.emplace_back(connection);
     };
     const std::unique_ptr<Connection, decltype(give_back)> lease(take().release(), give_back);
+    // While one statement is under way, the others see the same snapshot as it does.
+    Rows snapshot = lease->query("SELECT 1 FROM sqlite_schema");
+    snapshot.next();
     return read(*lease);
   }
 
@@ -54,13 +57,16 @@ class SqliteStore final : public Store {
   explicit SqliteStore(const std::filesystem::path& file)
       : writer_(file, Connection::Access::kWrite), readers_(file) {
     sqlite::prepare_store(writer_);
+    history_ = sqlite::read_history(writer_);
+    readers_.open_ahead(3);
   }
 
   Result<> commit(const Changes& changes) override {
     Result<> committed = attempt([&] {
       writer_.execute("BEGIN IMMEDIATE");
-      write(changes);
+      const History with_changes = sqlite::write_changes(writer_, changes, history_);
       writer_.execute("COMMIT");
+      history_ = with_changes;
     });
     if (committed) return committed;
     const Result<> rolled_back = attempt([this] { writer_.roll_back(); });
@@ -73,11 +79,14 @@ class SqliteStore final : public Store {
     return rows.next() ? std::optional(rows.integer(0)) : std::nullopt;
   }
 
-  std::uint64_t last_id() override {
-    return readers_.with_connection([](Connection& reader) {
-      return reader.integer("SELECT seq FROM sqlite_sequence WHERE name = 'jobs'");
-    });
+  [[nodiscard]] const History& history() const override { return history_; }
+
+  std::vector<Finished> finished_after(std::uint64_t sequence, bool with_files,
+                                       std::size_t count) override {
+    return sqlite::finished_after(writer_, sequence, with_files, count);
   }
+
+  std::uint64_t last_id() override { return readers_.with_connection(sqlite::last_id); }
 
   void for_each_unfinished(const std::function<void(StoredJob)>& visit) override {
     readers_.with_connection(
@@ -126,59 +135,9 @@ class SqliteStore final : public Store {
   }
 
  private:
-  void write(const Changes& changes) {
-    for (const StoredJob* job : changes.updated) update(job->status);
-    const Environment* saved = nullptr;
-    for (const StoredJob* job : changes.added) {
-      insert(*job);
-      if (job->environment && job->environment.get() != saved) {
-        saved = job->environment.get();
-        writer_.execute("INSERT OR IGNORE INTO environments VALUES (?, ?)", Blob{saved->digest()},
-                        Blob{saved->block()});
-      }
-    }
-    for (const auto& [job, output] : changes.outputs) {
-      writer_.execute("INSERT INTO outputs VALUES (?, ?, ?, ?)", job->status.id(),
-                      job->status.attempts(), Blob{output[0]}, Blob{output[1]});
-    }
-    for (const auto& [pool, change] : changes.overrides) {
-      writer_.execute("REPLACE INTO pool_overrides VALUES (?, ?, ?)", pool,
-                      Blob{change.settings.SerializeAsString()},
-                      Blob{change.file_settings.SerializeAsString()});
-    }
-    if (!changes.drained.empty()) writer_.execute("DELETE FROM last_drain");
-    for (const std::uint64_t id : changes.drained) {
-      writer_.execute("INSERT INTO last_drain (job) VALUES (?)", id);
-    }
-  }
-
-  void insert(const StoredJob& job) {
-    const std::uint64_t id = job.status.id();
-    writer_.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)", id, job.spec.pool(), job.caller,
-                    gave_up_key(job.status) ? std::string_view() : job.spec.idempotency_key(),
-                    Blob{job.environment ? job.environment->digest() : std::string_view()},
-                    Blob{job.spec.SerializeAsString()});
-    if (!job.input.empty())
-      writer_.execute("INSERT INTO inputs VALUES (?, ?)", id, Blob{job.input});
-    save_status(job.status);
-  }
-
-  void update(const v1::Job& status) {
-    save_status(status);
-    if (is_final(status.state()))
-      writer_.execute("DELETE FROM unfinished WHERE job = ?", status.id());
-    if (gave_up_key(status))
-      writer_.execute("UPDATE jobs SET key = NULL WHERE id = ?", status.id());
-  }
-
-  void save_status(const v1::Job& status) {
-    writer_.execute(is_final(status.state()) ? "INSERT INTO finished VALUES (?, ?, ?)"
-                                             : "REPLACE INTO unfinished VALUES (?, ?, ?)",
-                    status.id(), status.state(), Blob{status.SerializeAsString()});
-  }
-
   Connection writer_;  // Closed last, which folds the log into the database.
   Readers readers_;
+  History history_;
 };
 
 }  // namespace

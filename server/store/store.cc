@@ -4,9 +4,22 @@
 
 namespace poold {
 
+void StoredJob::set_spec(const v1::JobSpec& spec) {
+  encoded_spec = spec.SerializeAsString();
+  pool_name = spec.pool();
+  key = spec.idempotency_key();
+  priority = spec.priority();
+}
+
+v1::JobSpec StoredJob::spec() const {
+  v1::JobSpec decoded;
+  decoded.ParseFromString(encoded_spec);
+  return decoded;
+}
+
 v1::Job StoredJob::summary() const {
   v1::Job job = status;
-  *job.mutable_spec() = spec;
+  *job.mutable_spec() = spec();
   return job;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/units.h"
 #include "poold/v1/job.pb.h"
 #include "poold/v1/job_service.pb.h"
 #include "poold/v1/pool.pb.h"
@@ -20,12 +21,20 @@ namespace poold {
 /// A job in parts: what changes apart from what does not, and the private and bulky parts of its
 /// spec apart from the rest, so that no reply has them by accident.
 struct StoredJob {
-  v1::Job status;    ///< Everything but the spec.
-  v1::JobSpec spec;  ///< Without `env` and `stdin`.
+  v1::Job status;  ///< Everything but the spec.
+  /// A JobSpec without `env` and `stdin`. Decoded, it would double the memory of a queued job.
+  std::string encoded_spec;
+  // What is often needed of it.
+  std::string pool_name;
+  std::string key;
+  int priority = 0;
+
   std::string caller;
   std::shared_ptr<const Environment> environment;
   std::string input;
 
+  void set_spec(const v1::JobSpec& spec);
+  [[nodiscard]] v1::JobSpec spec() const;
   /// The status and the spec together.
   [[nodiscard]] v1::Job summary() const;
   /// The same with the spec's `env` put back.
@@ -41,16 +50,47 @@ struct PoolOverride {
   v1::PoolSettings file_settings;
 };
 
+/// A finished job, as retention sees it.
+struct Finished {
+  std::uint64_t sequence = 0;  ///< Jobs are numbered in the order in which they finished.
+  v1::Job status;
+  Duration uptime{};             ///< See History.
+  std::uint64_t bytes = 0;       ///< In the database.
+  std::uint64_t file_bytes = 0;  ///< In output files.
+
+  /// A drained job may be the only copy of work that has yet to be done, so it only expires by age.
+  [[nodiscard]] bool counts() const { return status.state() != v1::JOB_STATE_DRAINED; }
+};
+
+/// The finished jobs as a whole.
+struct History {
+  std::uint64_t jobs = 0;
+  std::uint64_t bytes = 0;  ///< With their files, and with all environments.
+  /// How long daemons have run on this store. Unlike the time of day, it never jumps.
+  Duration uptime{};
+  /// The latest finish_time of an expired job, in seconds since 1970.
+  std::int64_t expired_until = 0;
+};
+
 /// The content of one transaction.
 struct Changes {
-  std::vector<const StoredJob*> added;
-  std::vector<const StoredJob*> updated;
-  std::vector<std::pair<const StoredJob*, SmallOutput>> outputs;
+  struct JobChange {
+    const StoredJob* job = nullptr;
+    bool is_new = false;
+    SmallOutput output = {};  ///< Once it has finished.
+  };
+
+  std::vector<JobChange> jobs;
   std::map<std::string, PoolOverride> overrides;
   std::vector<std::uint64_t> drained;  ///< If there are any, they replace the last drain's.
+  std::vector<Finished> expired;
+  std::vector<Finished> expired_files;  ///< Jobs that stay, without their output files.
+  Duration uptime{};
+  bool saves_uptime = false;  ///< Even if nothing else has changed.
 
   [[nodiscard]] bool empty() const {
-    return added.empty() && updated.empty() && overrides.empty() && drained.empty();
+    return jobs.empty() && overrides.empty() && drained.empty() && expired.empty() &&
+           expired_files.empty() && !saves_uptime;
   }
 };
 
@@ -68,6 +108,10 @@ class Store {
   virtual Result<> commit(const Changes& changes) = 0;
   virtual std::optional<std::uint64_t> find_key(const std::string& caller,
                                                 const std::string& key) = 0;
+  [[nodiscard]] virtual const History& history() const = 0;
+  /// The next finished jobs after `sequence`, oldest first: all, or those that have output files.
+  virtual std::vector<Finished> finished_after(std::uint64_t sequence, bool with_files,
+                                               std::size_t count) = 0;
 
   // For any thread.
 
@@ -75,7 +119,7 @@ class Store {
   virtual std::uint64_t last_id() = 0;
   /// The jobs that are not in a final state, oldest first.
   virtual void for_each_unfinished(const std::function<void(StoredJob)>& visit) = 0;
-  /// Throws JOB_NOT_FOUND if there is none.
+  /// Throws JOB_NOT_FOUND or JOB_EXPIRED if there is none.
   virtual StoredJob load(std::uint64_t id, Detail detail) = 0;
   virtual SmallOutput small_output(const v1::Job& job) = 0;
   virtual v1::ListJobsResponse list(const v1::ListJobsRequest& request) = 0;

@@ -39,6 +39,13 @@ TEST(CommandTemplate, APlaceholderInAnInterpretersCodeIsRefused) {
                                                {"python3.11", "-c", "open('{}')"},
                                                {"perl", "-e", "1;", "-e", "print '{}'"},
                                                {"perl", "-eprint '{}'"},
+                                               {"perl", "-I/usr", "-e", "print '{}'"},
+                                               {"perl", "-i", "-pe", "s/a/{}/"},
+                                               {"perl", "-e", "print", "{}"},
+                                               {"node", "-pe", "'{}'"},
+                                               {"bash", "-euco", "pipefail", "echo {}"},
+                                               {"bash", "--rcfile", "/dev/null", "-c", "echo {}"},
+                                               {"awk", "-vfile=1", "BEGIN{print {}}"},
                                                {"awk", "-F", ",", "/{}/"}}) {
     EXPECT_THROW(expand(words, "x"), Failure) << testing::PrintToString(words);
   }
@@ -48,7 +55,8 @@ TEST(CommandTemplate, APlaceholderThatIsAnInterpretersDataIsFine) {
   for (const Words& words : std::vector<Words>{{"sh", "-c", "cat \"$1\"", "sh", "{}"},
                                                {"sh", "script.sh", "-c", "{}"},
                                                {"python3", "tool.py", "-c", "{}"},
-                                               {"perl", "-ne", "print", "{}"},
+                                               {"perl", "-ne", "print", "--", "{}"},
+                                               {"python3", "-c", "print(1)", "{}"},
                                                {"awk", "-v", "name={}", "{print name}", "{}"},
                                                {"awk", "-f", "program.awk", "{}"},
                                                {"wc", "-c", "{}"}}) {
@@ -64,7 +72,9 @@ TEST(CommandTemplate, AShellScriptGetsTheLineAsAnArgument) {
 
 TEST(CommandTemplate, AShellScriptMayNotHandTheLineOnAsCode) {
   for (const char* script :
-       {"true; sh -c \"echo {}\"", "eval echo {}", "echo $(bash -c 'cat {}')"}) {
+       {"true; sh -c \"echo {}\"", "eval echo {}", "if true; then A=1 eval echo {}; fi",
+        "trap 'echo {}' EXIT", "echo start;", "echo # note", "echo $(( {} + 1 ))",
+        "cat <<END\n{}\nEND", "echo $(bash -c 'cat {}')"}) {
     EXPECT_THROW(CommandTemplate({script}, true), Failure) << script;
   }
 }

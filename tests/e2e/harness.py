@@ -44,6 +44,14 @@ def state_of(job):
     return job["state"].removeprefix("JOB_STATE_")
 
 
+def poold(daemon, *arguments, status):
+    """Runs a daemon that is to exit by itself, and returns its stderr."""
+    done = subprocess.run([BIN / "poold", *arguments], env=daemon.env, cwd=daemon.home, text=True,
+                          capture_output=True, timeout=60)
+    assert done.returncode == status, done.stderr
+    return done.stderr
+
+
 class Daemon:
     """A personal daemon, and poolctl as its owner would run it."""
 

@@ -110,7 +110,10 @@ def test_each_limit_is_refused_by_name(running, connect):
         error = client.refusal(lambda: client.submit(spec))
         assert (error.code(), error.info.metadata["limit"]) == (grpc.StatusCode.INVALID_ARGUMENT, limit)
     error = client.refusal(lambda: list(client.stream({"jobs": [client.spec("true")] * 10_001})))
-    assert error.info.metadata["limit_value"] == "10000" and running.states() == []
+    assert error.info.metadata["limit_value"] == "10000"
+    own = client.spec("true", command={"env": {"A": "1"}})
+    error = client.refusal(lambda: list(client.stream({"jobs": [own] * 500, "env": {"B": "x" * 100_000}})))
+    assert "bytes of env" in error.info.metadata["limit"] and running.states() == []
 
 
 def test_a_field_that_the_daemon_does_not_know_is_refused_rather_than_ignored(running, connect):

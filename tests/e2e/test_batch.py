@@ -38,7 +38,8 @@ HOSTILE = ["$(touch pwned)", "`touch pwned`", "'; touch pwned; '", '"; touch pwn
 
 
 @pytest.mark.parametrize("script", [
-    "echo {}", 'echo "{}"', "echo '{}'", 'echo "$(echo {})"', "f() { echo {}; }; f other", "echo"])
+    "echo {}", 'echo "{}"', "echo '{}'", 'echo "$(echo {})"', "f() { echo {}; }; f other", "echo",
+    "echo\n", "echo 2>&1", "# don't\necho \"{}\"", "x={}; cat <<END\n$x\nEND"])
 def test_a_line_is_never_code_however_the_script_quotes_it(running, script):
     done = running.ctl("batch", "-k", "--shell", "--", script, input="\n".join(HOSTILE))
     assert done.out.splitlines() == HOSTILE and not (running.work / "pwned").exists()

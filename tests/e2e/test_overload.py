@@ -92,6 +92,19 @@ def test_discard_oldest_spares_the_queue_for_a_job_that_could_never_fit(daemon):
     assert daemon.states() == ["RUNNING", "QUEUED", "DISCARDED"]
 
 
+def test_discard_oldest_drops_nothing_from_a_queue_that_has_shrunk_in_bytes(daemon):
+    daemon.start({"core_size": 1, "rejection": "discard-oldest"}).occupy()
+    daemon.ctl("batch", "--detach", "--", "true", input="x\n" * 100)
+    daemon.ctl("resize", "--queue-bytes", 2000)
+    daemon.submit("--", "true", status=75)
+    assert daemon.stats()["queue_size"] == 100
+
+
+def test_a_batch_with_a_large_environment_waits_for_room_like_any_other(daemon):
+    daemon.start({"core_size": 2, "queue_capacity": 10})
+    daemon.ctl("batch", "--", "true", input="x\n" * 1500, env={"A": "x" * 100_000, "B": "x" * 100_000})
+
+
 def test_caller_runs_holds_the_caller_until_its_job_ends_and_nobody_else(daemon, connect):
     client = connect(daemon.start({**TINY, "rejection": "caller-runs"}))
     daemon.occupy()

@@ -2,18 +2,10 @@
 
 import socket
 import sqlite3
-import subprocess
 
 import pytest
 
-from harness import BIN
-
-
-def poold(daemon, *arguments, status):
-    done = subprocess.run([BIN / "poold", *arguments], env=daemon.env, cwd=daemon.home, text=True,
-                          capture_output=True, timeout=60)
-    assert done.returncode == status, done.stderr
-    return done.stderr
+from harness import poold
 
 
 def test_its_files_and_socket_are_its_owners_alone(running):

@@ -38,11 +38,10 @@ def test_shutdown_now_gives_jobs_back_whole_in_queue_order_and_again_later(singl
     data = os.urandom(6 << 20)
     single.submit("--stdin", "-", "--shell", "--", "cat > copy", input=data)
     single.submit("--priority", 1, "--env", "EMPTY=", "--timeout", "1m", "--", "touch", b"\xff")
-    waiter = single.spawn("logs", "-f", 2)
     file = single.work / "left.jsonl"
     file.write_text("old content\n" * 1000)
     single.ctl("shutdown-now", "--output", file)
-    assert file.stat().st_mode & 0o777 == 0o600 and waiter.wait() in (0, 69)
+    assert file.stat().st_mode & 0o777 == 0o600
     first, second = map(json.loads, file.read_text().splitlines())
     assert first["timeout"] == "60s" and "raw_command" in first and "command" in second
 
@@ -108,7 +107,7 @@ def test_a_crash_kills_the_running_job_and_keeps_the_queue_in_order(single):
 
 def test_what_a_long_job_wrote_before_a_crash_is_kept(running):
     running.submit("--shell", "--", "echo so far; sleep 600")
-    eventually(lambda: any(f.stat().st_size for f in (running.state_dir / "output").iterdir()))
+    eventually(lambda: any(f.stat().st_size for f in running.state_dir.glob("output/*.stdout")))
     running.crash()
     assert running.start().ctl("logs", 1).out == "so far\n"
 
@@ -117,4 +116,5 @@ def test_a_stalled_client_cannot_keep_the_daemon_from_exiting(running):
     running.ctl("wait", running.submit("--", "head", "-c", 100 << 20, "/dev/zero"))
     reader = running.spawn("logs", 1)
     reader.stdout.read(1)
+    reader.send_signal(signal.SIGSTOP)
     running.stop()

@@ -1,3 +1,5 @@
+#include <future>
+
 #include "poold/priority_queue.h"
 #include "tests/pool/pool_fixture.h"
 #include "tests/pool/stack_queue.h"
@@ -63,6 +65,21 @@ TEST_F(AdmissionTest, HandOffAcceptsATaskOnceThePreviousOnesFutureIsReady) {
   EXPECT_EQ(log(), "hah");
 }
 
+TEST_F(AdmissionTest, AWorkerThatIsFinishingIsNotHandedWhatItSubmitsItself) {
+  for (const std::size_t max : {1, 2}) {
+    std::promise<bool> ran;
+    ThreadPoolExecutor& pool =
+        make({.max_size = max, .queue_capacity = 0}, {.on_rejection = rejection::discard});
+    const auto on_done = [&] {
+      const Future<void> inner = pool.submit([] {});
+      ran.set_value(inner.wait_for(kPatience) && !inner.is_cancelled());
+    };
+    pool.execute(package([] {}, 0, on_done).task);
+    EXPECT_EQ(ran.get_future().get(), max == 2);
+    finish();
+  }
+}
+
 TEST_F(AdmissionTest, APriorityQueueRunsTheHighestFirstAndEqualsInOrder) {
   ThreadPoolExecutor& pool = make({}, {.queue = std::make_unique<PriorityQueue>()});
   occupy("a");
@@ -106,9 +123,11 @@ TEST_F(AdmissionTest, IfNoThreadCanBeCreatedAdmissionGoesOn) {
 }
 
 TEST_F(AdmissionTest, ATaskThatNoWorkerCouldEverRunIsRejected) {
-  ThreadPoolExecutor& pool = make({}, {.thread_factory = [](auto) { return std::thread(); }});
+  ThreadPoolExecutor& pool =
+      make({}, {.thread_factory = [](const auto&) { return std::thread(); }});
   EXPECT_THROW(pool.execute(noting('a')), RejectedError);
   EXPECT_FALSE(pool.execute_when_room(noting('a')));
+  EXPECT_FALSE(pool.requeue(noting('a')));
   pool.set_thread_factory(named_threads("second"));
   pool.submit(noting('b')).wait();
   EXPECT_EQ(log(), "b");

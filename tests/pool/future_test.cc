@@ -7,7 +7,7 @@ namespace {
 
 using FutureTest = PoolTest;
 using InvokeTest = PoolTest;
-using Functions = std::vector<std::function<int(std::stop_token)>>;
+using Functions = std::vector<std::function<int(const std::stop_token&)>>;
 
 int until_stopped(const std::stop_token& stop) {
   EXPECT_TRUE(eventually([&] { return stop.stop_requested(); }));
@@ -78,12 +78,12 @@ TEST_F(FutureTest, ATaskDestroyedUnrunCancelsItAndItMayOutliveThePool) {
 TEST_F(InvokeTest, AllKeepsTheInputsOrder) {
   const auto futures =
       make(presets::fixed(2))
-          .invoke_all(Functions{[this](auto) {
+          .invoke_all(Functions{[this](const auto&) {
                                   block('a');
                                   return 1;
                                 },
-                                [](auto) -> int { throw std::range_error("second"); },
-                                [this](auto) {
+                                [](const auto&) -> int { throw std::range_error("second"); },
+                                [this](const auto&) {
                                   release('a');
                                   return 3;
                                 }});
@@ -95,7 +95,7 @@ TEST_F(InvokeTest, AllKeepsTheInputsOrder) {
 
 TEST_F(InvokeTest, AllCancelsTheRestAtTheDeadline) {
   const auto futures = make({}).invoke_all(Functions{until_stopped,
-                                                     [this](auto) {
+                                                     [this](const auto&) {
                                                        note('x');
                                                        return 2;
                                                      }},
@@ -113,17 +113,18 @@ TEST_F(InvokeTest, AllCancelsWhatItHadSubmittedIfOneIsRejected) {
 
 TEST_F(InvokeTest, AnyGivesTheFirstSuccessAndCancelsTheRest) {
   EXPECT_EQ(make(presets::fixed(2))
-                .invoke_any(Functions{until_stopped, [](auto) -> int { throw 1; },
-                                      [](auto) { return 3; }, until_stopped}),
+                .invoke_any(Functions{until_stopped, [](const auto&) -> int { throw 1; },
+                                      [](const auto&) { return 3; }, until_stopped}),
             3);
   await(&Statistics::active_count, 0);
 }
 
 TEST_F(InvokeTest, AnyThrowsTheLastFailureOrTimesOut) {
   ThreadPoolExecutor& pool = make({});
-  EXPECT_THROW(pool.invoke_any(Functions{[](auto) -> int { throw 1; },
-                                         [](auto) -> int { throw std::range_error("last"); }}),
-               std::range_error);
+  EXPECT_THROW(
+      pool.invoke_any(Functions{[](const auto&) -> int { throw 1; },
+                                [](const auto&) -> int { throw std::range_error("last"); }}),
+      std::range_error);
   EXPECT_THROW(pool.invoke_any(Functions{until_stopped}, deadline_after(5ms)), TimeoutError);
   EXPECT_THROW(pool.invoke_any(Functions()), std::invalid_argument);
 }

@@ -100,6 +100,28 @@ TEST_F(LifecycleTest, RemoveAndPurgeCanBeWhatLetsAPoolTerminate) {
   }
 }
 
+TEST_F(LifecycleTest, APoolMayBeDestroyedAsSoonAsAnotherThreadsShutdownHasEndedIt) {
+  for (int round = 0; round < 300; ++round) {
+    auto pool = std::make_unique<ThreadPoolExecutor>(Settings());
+    const std::jthread stopper([stopped = pool.get()] { stopped->shutdown(); });
+    EXPECT_TRUE(pool->await_termination());
+    pool.reset();
+  }
+}
+
+TEST_F(LifecycleTest, ShutdownDoesNotWaitForAThreadFactory) {
+  const auto slow = [this](std::function<void()> body) {
+    block('f');
+    return std::thread(std::move(body));
+  };
+  ThreadPoolExecutor& pool = make({}, {.thread_factory = slow});
+  auto submitter = std::async(std::launch::async, [&] { return pool.try_execute(noting('x')); });
+  await_start('f');
+  pool.shutdown_now();
+  release('f');
+  EXPECT_FALSE(submitter.get());
+}
+
 TEST_F(LifecycleTest, TheDestructorRunsTheQueueAndJoinsEveryThread) {
   std::atomic<int> threads = 0;
   const auto counted = [&threads](std::function<void()> body) {

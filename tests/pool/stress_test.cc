@@ -44,7 +44,7 @@ class Fates {
 };
 
 // Runs each on a thread of its own, all from the same instant.
-void race(unsigned seed, const std::vector<std::function<void(Random&)>>& runners) {
+void race(std::size_t seed, const std::vector<std::function<void(Random&)>>& runners) {
   std::latch ready(std::ssize(runners));
   std::vector<std::jthread> threads;
   threads.reserve(runners.size());
@@ -57,7 +57,7 @@ void race(unsigned seed, const std::vector<std::function<void(Random&)>>& runner
   }
 }
 
-void dawdle(Random& random, unsigned most_microseconds) {
+void dawdle(Random& random, std::size_t most_microseconds) {
   const Deadline until =
       deadline_after(std::chrono::nanoseconds(random() % (most_microseconds * 1000)));
   while (Deadline::clock::now() < until) {

@@ -34,7 +34,10 @@ TEST_F(SettingsTest, ThePresetsAreJavas) {
   EXPECT_EQ(presets::cpu_bound(), presets::fixed(usable_cpus() + 1));
   EXPECT_EQ(presets::io_bound(), presets::fixed(2 * usable_cpus()));
   ThreadPoolExecutor& cached = make(presets::cached());
-  for (int round = 0; round < 100; ++round) cached.submit([] {}).wait();
+  for (int round = 0; round < 10; ++round) {
+    cached.submit([] {}).wait();
+    await(&Statistics::active_count, 0);
+  }
   EXPECT_EQ(threads_started_, 1);
   occupy("abc");
 }

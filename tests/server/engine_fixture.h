@@ -31,6 +31,11 @@ class FaultyStore final : public Store {
                                         const std::string& key) override {
     return real_->find_key(caller, key);
   }
+  [[nodiscard]] const History& history() const override { return real_->history(); }
+  std::vector<Finished> finished_after(std::uint64_t sequence, bool with_files,
+                                       std::size_t count) override {
+    return real_->finished_after(sequence, with_files, count);
+  }
   std::uint64_t last_id() override { return real_->last_id(); }
   void for_each_unfinished(const std::function<void(StoredJob)>& visit) override {
     real_->for_each_unfinished(visit);
@@ -61,7 +66,7 @@ class EngineTest : public testing::Test {
   void start(const std::string& pool_keys) {
     const std::string config = "pools.default = {work_dir = '.', " + pool_keys + "}";
     engine_.emplace(Engine::Parts{store_, launcher_, directory_.path(), [](Phase) {}},
-                    parse_config(config, directory_.path() / "poold.toml")->pools);
+                    parse_config(config, directory_.path() / "poold.toml").value());
   }
 
   Submitted submit(const std::string& script, const std::string& key = {},

@@ -15,22 +15,23 @@ class StoreTest : public testing::Test {
     StoredJob job;
     job.status.set_id(id);
     job.status.set_state(state);
-    job.spec.set_pool("default");
-    job.spec.set_idempotency_key(key);
-    job.spec.mutable_command()->add_argv("true");
+    v1::JobSpec spec;
+    spec.set_pool("default");
+    spec.set_idempotency_key(key);
+    job.set_spec(spec);
     job.caller = "ann";
     return job;
   }
 
   Result<> add(const std::vector<StoredJob>& jobs) {
     Changes changes;
-    for (const StoredJob& job : jobs) changes.added.push_back(&job);
+    for (const StoredJob& job : jobs) changes.jobs.push_back({.job = &job, .is_new = true});
     return store_->commit(changes);
   }
 
   void update(const StoredJob& job) {
     Changes changes;
-    changes.updated = {&job};
+    changes.jobs = {{.job = &job}};
     store_->commit(changes).value();
   }
 

@@ -21,6 +21,10 @@ class TaskQueue {
   /// A bound besides the count, such as one in bytes.
   [[nodiscard]] virtual bool has_room_for(const Task& /*task*/) const { return true; }
 
+  /// Whether it is past that bound, as after the bound was lowered. Then nothing is evicted from
+  /// it.
+  [[nodiscard]] virtual bool is_over_bound() const { return false; }
+
   /// Adds the task, whether or not there is room.
   virtual Ticket push(Task&& task) = 0;
 

@@ -7,7 +7,8 @@
 namespace poold {
 
 /// Starts a thread that calls `body` once. To refuse, it throws or returns an empty thread.
-/// It must not submit to, resize or resume the pool that calls it.
+/// It may read the statistics and settings of the pool that calls it, and must not otherwise use
+/// it.
 using ThreadFactory = std::function<std::thread(std::function<void()> body)>;
 
 /// Names its threads `prefix-1`, `prefix-2`, ..., shortening the prefix to fit the kernel's limit.

@@ -132,7 +132,8 @@ class ThreadPoolExecutor {
   /// Starts the missing core workers, and returns their number.
   std::size_t prestart_all_core_workers();
 
-  /// A paused pool starts no task, and only queues. Shutting down ends the pause.
+  /// A paused pool starts no task, and only queues. One that a worker has been given counts as
+  /// started. Shutting down ends the pause.
   void pause();
   void resume();
 

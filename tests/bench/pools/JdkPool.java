@@ -130,7 +130,7 @@ public class JdkPool {
 
   static String wakeUps() {
     ThreadPoolExecutor pool = pool(2, 1000);
-    var delays = new long[1000];
+    var delays = new long[3000];
     for (int sample = 0; sample < delays.length; sample++) {
       var delay = new AtomicLong();
       long sent = System.nanoTime();
@@ -140,6 +140,6 @@ public class JdkPool {
     }
     pool.shutdown();
     Arrays.sort(delays);
-    return "wake-up p50\t" + delays[500] / 1e3 + "\nwake-up p99\t" + delays[990] / 1e3 + "\n";
+    return "wake-up p50\t" + delays[1500] / 1e3 + "\nwake-up p99\t" + delays[2970] / 1e3 + "\n";
   }
 }

@@ -141,7 +141,7 @@ double futures(int at_once) {
 /// Microseconds from a submission to the task's start, after a millisecond of rest.
 template <class Pool>
 void wake_ups() {
-  constexpr std::size_t kSamples = 1000;
+  constexpr std::size_t kSamples = 3000;
   std::vector<std::atomic<double>> delays(kSamples);
   Pool pool(2);
   for (std::atomic<double>& delay : delays) {
@@ -171,7 +171,7 @@ std::future<int> submit_with_promise(Pool& pool, Function function) {
 }
 
 template <class Pool>
-int run_workloads() {
+int run_workloads() try {
   for (const auto& [producers, workers] : {std::pair{1, 1}, {1, 2}, {2, 2}, {4, 8}, {1, 64}}) {
     std::printf("empty %d, %d\t%f\n", producers, workers,
                 throughput<Pool>(producers, workers, 4'000'000, [] {}));
@@ -183,6 +183,8 @@ int run_workloads() {
   std::printf("futures, 1\t%f\n", futures<Pool>(1));
   wake_ups<Pool>();
   return EXIT_SUCCESS;
+} catch (...) {
+  return EXIT_FAILURE;
 }
 
 }  // namespace poold::bench

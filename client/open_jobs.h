@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "poold/deadline.h"
+#include "poold/v1/job_service.pb.h"
+
+namespace poold {
+
+/// The jobs of a JobStream that it has yet to hear the last of, across the calls that carry them.
+/// A call numbers the jobs that it is sent, and this turns its numbers into the stream's.
+class OpenJobs {
+ public:
+  explicit OpenJobs(bool awaits_outcomes);
+
+  void add(v1::JobSpec spec);
+  void add(std::uint64_t id);
+
+  /// Every job is to be sent again, on a new call.
+  void start_over();
+  [[nodiscard]] bool has_unsent() const;
+  /// Moves the next few into `request`, which must have none.
+  void fill(v1::SubmitStreamRequest& request);
+
+  /// Keeps what is news in a response, under the stream's numbers.
+  [[nodiscard]] v1::SubmitStreamResponse hear(v1::SubmitStreamResponse response);
+
+  [[nodiscard]] bool empty() const { return jobs_.empty(); }
+  /// The size of the specs that have no verdict yet.
+  [[nodiscard]] std::size_t undecided_bytes() const { return undecided_bytes_; }
+  /// Set once the daemon has turned a job away because it is shutting down. That job is kept for
+  /// the next daemon, and no more are sent to this one.
+  [[nodiscard]] const std::optional<v1::Error>& turned_away() const { return turned_away_; }
+  /// Whether this call has nothing more to tell.
+  [[nodiscard]] bool call_is_spent() const { return on_call_.empty(); }
+
+ private:
+  struct Entry {
+    std::unique_ptr<v1::JobSpec> spec;  // Until it has an id.
+    std::uint64_t id = 0;
+    std::size_t bytes = 0;
+    std::optional<Deadline> first_sent = {};
+    bool has_verdict = false;
+  };
+
+  void hear(v1::Verdict& verdict, v1::SubmitStreamResponse& news);
+  void hear(v1::Outcome& outcome, v1::SubmitStreamResponse& news);
+
+  const bool awaits_outcomes_;
+  const std::string key_prefix_;
+  std::uint64_t added_ = 0;
+  std::map<std::uint64_t, Entry> jobs_;
+  std::size_t undecided_bytes_ = 0;
+  bool has_accepted_ = false;
+
+  std::uint64_t next_to_send_ = 0;
+  std::uint64_t sent_on_call_ = 0;
+  std::unordered_map<std::uint64_t, std::uint64_t> on_call_;
+  std::optional<v1::Error> turned_away_;
+};
+
+}  // namespace poold

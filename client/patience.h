@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/result.h"
+#include "base/units.h"
+#include "poold/deadline.h"
+
+namespace poold {
+
+/// How long a client goes on trying to reach a daemon that has gone. Each outage gets all of it.
+class Patience {
+ public:
+  static constexpr std::chrono::seconds kDefault{60};
+
+  explicit Patience(Duration limit) : limit_(limit) {}
+
+  /// Pauses, and returns true, if the error is an outage that has not yet lasted too long.
+  bool try_again_after(const Error& error);
+
+  /// The daemon has been heard from, so the next outage is a new one.
+  void renew() { renewed_ = true; }
+
+ private:
+  Duration limit_;
+  bool renewed_ = true;
+  Deadline last_try_;
+  Deadline give_up_at_;
+};
+
+[[nodiscard]] inline bool is_outage(const Error& error) {
+  return error.reason() == v1::ERROR_REASON_UNREACHABLE ||
+         error.reason() == v1::ERROR_REASON_SHUTTING_DOWN;
+}
+
+}  // namespace poold

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+
+namespace poold {
+
+/// For as long as anyone has a job's hold, retention spares the job.
+struct Hold {
+  std::atomic<bool> output_was_read = false;  ///< To its end, by someone.
+};
+
+/// The holds that exist. For the writer's thread; any thread may let go of one.
+class Holds {
+ public:
+  std::shared_ptr<Hold> on(std::uint64_t id) {
+    if (holds_.size() >= sweep_at_) {
+      std::erase_if(holds_, [](const auto& entry) { return entry.second.expired(); });
+      sweep_at_ = 2 * holds_.size() + kFewestBetweenSweeps;
+    }
+    std::weak_ptr<Hold>& known = holds_[id];
+    std::shared_ptr<Hold> hold = known.lock();
+    if (!hold) known = hold = std::make_shared<Hold>();
+    return hold;
+  }
+
+  [[nodiscard]] bool contains(std::uint64_t id) const {
+    const auto found = holds_.find(id);
+    return found != holds_.end() && !found->second.expired();
+  }
+
+ private:
+  static constexpr std::size_t kFewestBetweenSweeps = 64;
+
+  std::unordered_map<std::uint64_t, std::weak_ptr<Hold>> holds_;
+  std::size_t sweep_at_ = 0;
+};
+
+}  // namespace poold

@@ -1,0 +1,156 @@
+#include "server/jobs/retention.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace poold {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kJobsPerStep = 256;
+constexpr std::uint64_t kBytesPerStep = 8 * kMiB;  // In the database.
+// At a limit, each job that finishes expires another. This lets them share a step.
+constexpr Duration kGathering = 100ms;
+// What a crash can lose of the uptime.
+constexpr Duration kLongestUnsaved = 10min;
+
+}  // namespace
+
+void Retention::configure(const RetentionConfig& config) {
+  config_ = config;
+  look_in(0s);
+}
+
+void Retention::consider() {
+  if (is_over_a_limit()) look_in(kGathering);
+}
+
+bool Retention::is_over_a_limit() const {
+  return store_.history().jobs > config_.jobs || store_.history().bytes > config_.bytes;
+}
+
+void Retention::look_in(Duration delay) {
+  const Deadline time = deadline_after(delay);
+  if (stepping_ || time >= next_look_) return;
+  next_look_ = time;
+  writer_.post_at(time, [this, time] {
+    if (time == next_look_) take_step();  // Or else a sooner look has replaced this one.
+  });
+}
+
+void Retention::take_step() {
+  next_look_ = kNever;
+  Result<Step> step = attempt([this] { return choose(); });
+  if (!step) {
+    spdlog::error("cannot expire jobs: {}", step.error().message());
+    look_in(1min);
+    return;
+  }
+  if (step->jobs.empty() && step->files.empty()) {
+    if (ledger_.uptime() - store_.history().uptime >= kLongestUnsaved &&
+        store_.history().jobs > 0) {
+      ledger_.other_changes().saves_uptime = true;
+    }
+    look_in(std::clamp(step->next_look, kGathering, kLongestUnsaved));
+    return;
+  }
+
+  // Files go first: after a crash, a job without its file says that it expired, but a file without
+  // its job would stay for ever.
+  stepping_ = true;
+  background_.execute([this, chosen = std::move(step).value()] {
+    for (const auto* const jobs : {&chosen.jobs, &chosen.files}) {
+      for (const Finished& job : *jobs) {
+        if (job.file_bytes > 0) Output::remove_files(ledger_.output_stem(job.status));
+      }
+    }
+    writer_.post([this, chosen] {
+      ledger_.other_changes().expired = chosen.jobs;
+      ledger_.other_changes().expired_files = chosen.files;
+      ledger_.on_commit([this] {
+        stepping_ = false;
+        look_in(0s);
+      });
+    });
+  });
+}
+
+Retention::Step Retention::choose() {
+  Step step;
+  choose_by_age(step);
+  if (step.jobs.empty()) choose_files(step);
+  if (step.jobs.empty() && step.files.empty()) choose_by_pressure(step);
+  return step;
+}
+
+void Retention::choose_by_age(Step& step) {
+  step.next_look = config_.age;  // Of a job that has yet to finish.
+  const Duration now = ledger_.uptime();
+  scan(0, false, step, [&](Finished& job) {
+    if (const Duration left = job.uptime + config_.age - now; left > 0s) {
+      step.next_look = std::min(step.next_look, left);
+      return false;
+    }
+    if (!passes_over(job, step)) step.jobs.push_back(std::move(job));
+    return true;
+  });
+}
+
+void Retention::choose_files(Step& step) {
+  std::uint64_t bytes = store_.history().bytes;
+  scan(0, true, step, [&](Finished& job) {
+    if (bytes <= config_.bytes) return false;
+    if (passes_over(job, step)) {
+      step.held_file_bytes += job.file_bytes;
+    } else {
+      step.files.push_back(job);
+    }
+    bytes -= job.file_bytes;
+    return true;
+  });
+}
+
+void Retention::choose_by_pressure(Step& step) {
+  History left = store_.history();
+  left.bytes -= step.held_file_bytes;  // They will go soon, and are no reason to drop small jobs.
+  bool only_drained = true;
+  scan(only_drained_until_, false, step, [&](Finished& job) {
+    if (left.jobs <= config_.jobs && left.bytes <= config_.bytes) return false;
+    only_drained &= !job.counts();
+    if (only_drained) only_drained_until_ = job.sequence;
+    if (!job.counts()) return true;
+    // A held job counts as gone, or the jobs after it would go in its stead.
+    --left.jobs;
+    left.bytes -= std::min(left.bytes, job.bytes);
+    if (!passes_over(job, step)) step.jobs.push_back(std::move(job));
+    return true;
+  });
+}
+
+bool Retention::passes_over(const Finished& job, Step& step) const {
+  if (!ledger_.is_held(job.status.id())) return false;
+  step.next_look = kGathering;
+  return true;
+}
+
+// Shows `visit` the jobs until it returns false or the step is full.
+void Retention::scan(std::uint64_t after, bool with_files, Step& step,
+                     const std::function<bool(Finished&)>& visit) {
+  std::uint64_t bytes = 0;
+  for (std::size_t count = 1;; count = kJobsPerStep) {
+    std::vector<Finished> page = store_.finished_after(after, with_files, count);
+    for (Finished& job : page) {
+      after = job.sequence;
+      bytes += job.bytes;
+      if (!visit(job)) return;
+      const std::size_t chosen = step.jobs.size() + step.files.size();
+      if (chosen >= kJobsPerStep || (chosen > 0 && bytes >= kBytesPerStep)) return;
+    }
+    if (page.size() < count) return;
+  }
+}
+
+}  // namespace poold

@@ -1,0 +1,120 @@
+"""Clients that ride through a restart, and stores that are found damaged."""
+
+import shutil
+
+import pytest
+
+from harness import ROOT, eventually, poold
+
+
+@pytest.fixture(params=["stop", "crash"])
+def restart(request, single):
+    """Restarts `single` while its one worker is blocked, which loses that job."""
+    single.configure('stop_timeout = 0\npools.default = {core_size = 1, queue_capacity = 5}')
+    single.reload()
+    single.occupy()
+
+    def go():
+        getattr(single, request.param)()
+        single.open_gate()
+        single.start()
+    return go
+
+
+def test_run_wait_and_logs_follow_a_queued_job_across_a_restart(single, restart):
+    runner = single.spawn("run", "--shell", "--", "echo out; exit 3")
+    single.await_stats(queue_size=1)
+    single.ctl("cancel", single.submit("--", "true"))
+    waiter = single.spawn("--json", "wait", 2, 3)
+    follower = single.spawn("--json", "logs", "-f", "--tail", 5, 2)
+    for client in (waiter, follower):
+        client.stdout.readline()  # It has reached the daemon.
+    restart()
+    assert (runner.stdout.read(), runner.wait()) == (b"out\n", 3)
+    assert waiter.wait() == 1 and b"exit status 3" in waiter.stderr.read()
+    assert follower.stdout.read().count(b"b3V0Cg==") == 1 and follower.wait() == 0
+
+
+def test_a_batch_runs_each_line_once_and_in_order_across_a_restart(single, restart):
+    batch = single.spawn("batch", "--keep-order", "--shell", "--", "echo {} | tee -a ran")
+    lines = b"".join(b"%d\n" % number for number in range(100))
+    batch.stdin.write(lines[:100])
+    batch.stdin.flush()
+    eventually(lambda: single.stats()["waiting_count"] > 0)
+    restart()
+    assert batch.communicate(lines[100:]) == (lines, b"") and batch.returncode == 0
+    assert (single.work / "ran").read_bytes() == lines
+
+
+def test_run_is_still_attached_after_a_restart(single, restart):
+    runner = single.spawn("run", "--shell", "--", "echo started; sleep 600")
+    single.await_stats(queue_size=1)
+    restart()
+    assert runner.stdout.readline() == b"started\n"
+    runner.terminate()
+    single.await_state(2, "CANCELLED")
+
+
+def test_reading_a_large_output_goes_on_without_a_gap_or_a_repeat(running):
+    running.ctl("wait", running.submit("--", "seq", 5_000_000))
+    reader = running.spawn("logs", 1)
+    start = reader.stdout.read(1000)
+    running.crash()
+    running.start()
+    assert start + reader.stdout.read() == (running.state_dir / "output/1-1.stdout").read_bytes()
+
+
+def test_a_client_whose_daemon_stays_away_says_what_it_has_and_what_is_left(daemon):
+    daemon.start({"core_size": 2})
+    batch = daemon.spawn("--patience", "100ms", "batch", "-k", "-j", 2, "--commands", "-")
+    batch.stdin.write(b"sleep 600\necho two\nsleep 600\n")
+    batch.stdin.close()
+    daemon.await_stats(task_count="3", active_count=2)
+    daemon.crash()
+    assert batch.wait() == 69 and batch.stdout.read() == b"two\n"
+    assert b"unfinished jobs: 1" in batch.stderr.read()
+
+
+def test_wait_hears_of_every_job_from_a_daemon_that_exits_after_the_last(single):
+    single.occupy()
+    single.ctl("batch", "--detach", "--", "true", input="x\n" * 300)
+    waiter = single.spawn("--json", "--patience", 0, "wait", "--all")
+    single.ctl("cancel", 301)
+    waiter.stdout.readline()
+    single.ctl("shutdown")
+    single.open_gate()
+    assert len(waiter.stdout.readlines()) == 300 and waiter.wait() == 1
+
+
+def test_a_torn_log_loses_only_what_was_being_written(single):
+    single.occupy()
+    single.submit("--", "true")
+    single.crash()
+    log = single.state_dir / "poold.db-wal"
+    log.write_bytes(log.read_bytes() + log.read_bytes()[32:3000])
+    single.start().ctl("wait", 2)
+
+
+@pytest.mark.parametrize("offset", [0, 3 * 4096])
+def test_a_damaged_store_is_refused_untouched(running, offset):
+    running.ctl("run", "--", "true")
+    running.stop()
+    database = running.state_dir / "poold.db"
+    damaged = bytearray(database.read_bytes())
+    damaged[offset:offset + 200] = b"\xAA" * 200
+    database.write_bytes(damaged)
+    error = poold(running, status=1)
+    assert str(database) in error and "damaged" in error and database.read_bytes() == damaged
+
+
+def test_a_store_of_format_1_opens_whole(daemon):
+    shutil.copytree(ROOT / "tests/fixtures/store-1", daemon.state_dir)
+    daemon.start().ctl("wait", 6, 7)
+    assert daemon.states() == ["SUCCEEDED", "FAILED", "CANCELLED", "DRAINED", "LOST", "SUCCEEDED", "SUCCEEDED"]
+    assert daemon.ctl("logs", 1).stdout == b"".join(b"%d\n" % number for number in range(1, 8001))
+    assert (daemon.ctl("logs", 2).err, daemon.job(2)["exit_code"]) == ("small\n", 3)
+    assert [daemon.ctl("logs", job).stdout for job in (6, 7)] == [b"input", b"\xff\n"]
+    assert daemon.json("drained")[0]["command"]["argv"] == ["echo", "drained"]
+    assert daemon.stats()["overridden"] == ["core_size", "max_size"]
+    assert "belongs to job 2" in daemon.ctl("submit", "--key", "two", "--", "true", status=64).err
+    assert daemon.submit("--", "true") == 8

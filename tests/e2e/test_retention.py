@@ -1,0 +1,110 @@
+"""Finished jobs expire, and nothing that is still needed does."""
+
+import glob
+import sqlite3
+
+from harness import eventually
+
+
+def ids(daemon):
+    return sorted(int(job["id"]) for job in daemon.json("list", "--all"))
+
+
+def files(daemon):
+    return sorted(file.name for file in (daemon.state_dir / "output").glob("*.std*"))
+
+
+def write_bytes(daemon, count):
+    daemon.ctl("wait", daemon.submit("--", "head", "-c", count, "/dev/zero"))
+
+
+def test_jobs_expire_in_the_order_in_which_they_finished_and_say_so(daemon):
+    daemon.start(config="retention.jobs = 2\npools.default.core_size = 2")
+    slow = daemon.occupy("--key", "slow")
+    for _ in range(3):
+        daemon.ctl("run", "--key", f"k{_}", "--", "true")
+    daemon.open_gate()
+    daemon.ctl("wait", slow)
+    eventually(lambda: ids(daemon) == [1, 4])
+    for command in ("show", "logs", "wait", "cancel"):
+        assert "job 2 has expired" in daemon.ctl(command, 2, status=66).err
+    assert "there is no job 5" in daemon.ctl("show", 5, status=66).err
+    assert daemon.submit("--key", "k0", "--", "true") == 5
+
+
+def test_age_takes_a_job_with_everything_that_it_had_and_ids_go_on(daemon):
+    daemon.start(config='retention.age = "200ms"')
+    daemon.ctl("run", "--stdin", "-", "--shell", "--", "seq 100000; cat >&2", input="small")
+    eventually(lambda: ids(daemon) == [])
+    daemon.stop()
+    store = sqlite3.connect(daemon.state_dir / "poold.db")
+    for table in ("jobs", "finished", "inputs", "outputs", "environments"):
+        assert store.execute(f"SELECT count(*) FROM {table}").fetchone() == (0,), table
+    store.close()
+    assert files(daemon) == [] and daemon.start().submit("--", "true") == 2
+
+
+def test_bulky_outputs_go_before_small_jobs_do(daemon):
+    daemon.start(config='retention.bytes = "3MB"')
+    daemon.ctl("run", "--", "echo", "small")
+    for _ in range(3):
+        write_bytes(daemon, 1_200_000)
+    eventually(lambda: files(daemon) == ["3-1.stdout", "4-1.stdout"])
+    assert "output has expired" in daemon.ctl("logs", 2, status=66).err
+    assert ids(daemon) == [1, 2, 3, 4] and daemon.ctl("logs", 1).out == "small\n"
+
+
+def test_bytes_take_whole_jobs_once_no_file_is_left(daemon):
+    daemon.start(config='retention.bytes = "100kB"\npools.default.core_size = 1')
+    for _ in range(6):
+        write_bytes(daemon, 30_000)
+    eventually(lambda: ids(daemon) == [4, 5, 6])
+
+
+def test_pressure_spares_drained_and_queued_jobs(daemon):
+    config = "retention = {jobs = 1, bytes = 5000}\npools.default.core_size = 1\npools.other = {}"
+    daemon.start(config=config).occupy()
+    for _ in range(3):
+        daemon.submit("--", "true")
+    drained = daemon.ctl("shutdown-now").out
+    daemon.start().occupy()
+    daemon.submit("--", "true")
+    daemon.ctl("batch", "--pool", "other", "--", "true", input="x\n" * 600)
+    eventually(lambda: daemon.states() == ["DRAINED"] * 3 + ["RUNNING", "QUEUED", "SUCCEEDED"])
+    assert len(daemon.ctl("drained").out) == len(drained)
+
+
+def test_pressure_spares_what_an_attached_client_has_yet_to_read(daemon):
+    daemon.start(config='retention = {jobs = 1, bytes = "1MB"}\npools.other = {}')
+    batch = daemon.spawn("batch", "--", "head", "-c", "{}", "/dev/zero")
+    batch.stdin.write(b"2000000\n" * 4)
+    batch.stdin.close()
+    daemon.await_stats(completed_count="4")
+    for _ in range(2):
+        daemon.ctl("wait", daemon.submit("--pool", "other", "--", "true"))
+    eventually(lambda: 5 not in ids(daemon), "retention to have passed the batch's jobs")
+    assert len(batch.stdout.read()) == 8_000_000 and batch.wait() == 0
+    eventually(lambda: files(daemon) == [] and len(ids(daemon)) == 1)
+
+
+def test_a_jump_of_the_wall_clock_erases_nothing(daemon):
+    daemon.start(config="retention.jobs = 2")
+    for _ in range(2):
+        daemon.ctl("run", "--", "true")
+    daemon.stop()
+    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+    daemon.start(env={"LD_PRELOAD": library, "FAKETIME": "+400d", "DONT_FAKE_MONOTONIC": "1",
+                      "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    daemon.ctl("run", "--", "true")
+    eventually(lambda: 1 not in ids(daemon), "retention to have run")
+    assert ids(daemon) == [2, 3] and daemon.job(3)["submit_time"][:4] > daemon.job(2)["submit_time"][:4]
+    daemon.crash()
+
+
+def test_a_resend_whose_original_may_have_expired_is_not_run_again(daemon, connect):
+    client = connect(daemon.start(config="retention.jobs = 0"))
+    spec = client.spec("true", idempotency_key="k")
+    client.run(spec)
+    eventually(lambda: ids(daemon) == [])
+    [response] = client.stream({"jobs": [spec], "first_sent_ago": {"seconds": 600}})
+    assert response.verdicts[0].error.reason == client.pb.error.ERROR_REASON_OUTCOME_UNKNOWN

@@ -1,0 +1,101 @@
+"""A machine that is short of disk, descriptors or memory delays jobs, and loses none."""
+
+import contextlib
+import os
+import resource
+import socket
+from pathlib import Path
+
+import pytest
+
+from harness import BIN, eventually
+
+uses_real_memory = pytest.mark.skipif(b"__asan_init" in (BIN / "poold").read_bytes(),
+                                      reason="AddressSanitizer's own memory would be measured")
+
+
+def limit_descriptors(count):
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (count, count))
+
+
+@pytest.fixture
+def small_disk(daemon):
+    """Starts the daemon with its state on a 64 MiB file system of its own, and returns that."""
+    mount = daemon.home / "disk"
+    mount.mkdir()
+    script = 'mount -t tmpfs -o size=64m none disk && exec "$@"'
+    daemon.env["POOLD_SERVER"] = f"unix:{daemon.socket}"
+    daemon.start({"core_size": 1}, args=["--state-dir", mount],
+                 prefix=["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"])
+    return Path(f"/proc/{daemon.process.pid}/root{mount}")
+
+
+def test_a_full_disk_spends_no_queued_job_and_the_daemon_recovers_by_itself(daemon, small_disk):
+    running = daemon.occupy("--key", "k")
+    queued = daemon.submit("--", "echo", "ran")
+    with pytest.raises(OSError, match="No space"), open(small_disk / "filler", "wb", buffering=0) as filler:
+        while True:
+            filler.write(bytes(1 << 20))
+    assert "disk" in daemon.ctl("submit", "--", "true", status=75).err
+    assert daemon.submit_blocked("--key", "k") == running
+    daemon.open_gate()
+    daemon.ctl("wait", running)
+    assert daemon.state(queued) == "QUEUED"
+
+    (small_disk / "filler").unlink()
+    daemon.ctl("wait", queued)
+    daemon.ctl("run", "--", "true")
+
+
+def test_a_job_whose_output_cannot_be_stored_fails_and_says_why(daemon, small_disk):
+    job = daemon.submit("--", "cat", "/dev/zero")
+    assert "No space left" in daemon.ctl("wait", job, status=1).err
+    assert len(daemon.ctl("logs", job).stdout) == int(daemon.job(job)["stdout_bytes"]) > 0
+
+
+def test_four_hundred_workers_share_512_descriptors(daemon):
+    daemon.start({"core_size": 400}, preexec_fn=limit_descriptors(512))
+    watch = daemon.spawn("stats", "--watch")
+    done = daemon.ctl("batch", "--", "head", "-c", "{}", "/dev/zero", input="40000\n0\n" * 600)
+    assert len(done.stdout) == 600 * 40_000 and watch.poll() is None
+
+
+def test_the_listener_outlasts_a_flood_of_connections_and_so_does_a_job(daemon):
+    daemon.start({"core_size": 1}, preexec_fn=limit_descriptors(64))
+    job = daemon.submit("--shell", "--", "until [ -e gate ]; do sleep .02; done; seq 9000; touch done")
+    daemon.await_state(job, "RUNNING")
+    with contextlib.ExitStack() as flood:
+        for _ in range(80):
+            flood.enter_context(socket.socket(socket.AF_UNIX)).connect(str(daemon.socket))
+        eventually(lambda: len(os.listdir(f"/proc/{daemon.process.pid}/fd")) == 64)
+        daemon.open_gate()
+        eventually((daemon.work / "done").exists)
+    daemon.ctl("wait", job)
+    assert daemon.ctl("logs", "--tail", 1, job).out == "9000\n"
+
+
+@uses_real_memory
+def test_a_hundred_thousand_jobs_queue_in_a_kilobyte_each_with_few_descriptors(daemon):
+    daemon.start({"core_size": 1}, preexec_fn=limit_descriptors(1024)).occupy()
+    before = daemon.memory()
+    daemon.ctl("batch", "--detach", "--", "true", input="x\n" * 100_000)
+    assert daemon.stats()["queue_size"] == 100_000
+    assert daemon.memory() - before < 100_000 * 1024
+
+
+@uses_real_memory
+def test_a_job_that_writes_a_lot_to_a_stalled_reader_costs_no_memory(running):
+    job = running.submit("--", "head", "-c", "500M", "/dev/zero")
+    running.spawn("logs", "-f", job)
+    running.ctl("wait", job)
+    assert running.memory("VmHWM") < 64 << 20
+
+
+@uses_real_memory
+def test_a_flood_of_large_inputs_is_rejected_in_bounded_memory(daemon, connect):
+    client = connect(daemon.start({"core_size": 1, "queue_bytes": "32MiB"}))
+    daemon.occupy()
+    spec = client.spec("cat", command={"stdin": bytes(4 << 20)})
+    verdicts = [v for response in client.stream(*[{"jobs": [spec]}] * 150) for v in response.verdicts]
+    assert sum(verdict.id != 0 for verdict in verdicts) == 7 and len(verdicts) == 150
+    assert daemon.memory("VmHWM") < 200 << 20
