@@ -1,3 +1,5 @@
+option(POOLD_FUZZ "Build the libFuzzer targets, which needs clang and AddressSanitizer" OFF)
+
 find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
@@ -18,7 +20,11 @@ if(POOLD_BUILD_DAEMON)
   poold_tests(base_tests SOURCES base/text_test.cc base/units_test.cc LIBRARIES poold_base)
   poold_tests(client_tests SOURCES client/command_template_test.cc LIBRARIES poolctl_input)
   poold_tests(server_tests LABEL threads
-    SOURCES server/config_test.cc server/engine_test.cc server/power_loss_test.cc server/store_test.cc
+    SOURCES server/config_test.cc server/engine_test.cc server/power_loss_test.cc
+      server/state_machine_test.cc server/store_test.cc
     LIBRARIES poold_jobs SQLite::SQLite3)
   add_subdirectory(bench)
+  if(POOLD_FUZZ)
+    add_subdirectory(fuzz)
+  endif()
 endif()

@@ -25,7 +25,7 @@ std::string environment_of(const StoredJob& job, bool exact, std::uint32_t attem
   const std::string id = std::to_string(job.status.id());
   const std::string number = std::to_string(attempt);
   variables.insert(variables.end(), {{"POOLD_JOB_ID", id}, {"POOLD_ATTEMPT", number}});
-  return Environment::join(std::move(variables));
+  return Environment::join(variables);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 namespace poold {
 
-/// Fills a job's command in from its pool and its account. The result refers to `job`.
+/// Fills a job's command in from its pool and its account. The result refers to its input.
 [[nodiscard]] Invocation invocation_of(const StoredJob& job, std::uint32_t attempt,
                                        const PoolConfig& pool, const Account& account);
 

@@ -38,7 +38,7 @@ std::shared_ptr<const Environment> combine(const std::shared_ptr<const Environme
     const VariableViews inherited = base->variables();
     added.insert(added.begin(), inherited.begin(), inherited.end());
   }
-  return Environment::intern(Environment::join(std::move(added)));
+  return Environment::intern(Environment::join(added));
 }
 
 }  // namespace

@@ -82,8 +82,8 @@ std::vector<std::uint64_t> Lifecycle::shutdown_now() {
   for (const auto& [id, job] : ledger_.jobs()) {
     if (job->state() == v1::JOB_STATE_QUEUED) queued.push_back(job);
   }
-  std::ranges::stable_sort(queued, {}, [](const JobPtr& job) {
-    return std::tuple(std::string_view(job->pool->name()), -std::int64_t{job->priority});
+  std::ranges::sort(queued, {}, [](const JobPtr& job) {
+    return std::tuple(std::string_view(job->pool->name()), -std::int64_t{job->priority}, job->id());
   });
   for (const JobPtr& job : queued) {
     ledger_.move(job, v1::JOB_STATE_DRAINED);

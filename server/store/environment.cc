@@ -2,7 +2,7 @@
 
 #include <openssl/sha.h>
 
-#include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "poold/mutex.h"
@@ -34,14 +34,12 @@ class Interned {
 
 }  // namespace
 
-std::string Environment::join(std::vector<Variable> variables) {
-  std::ranges::stable_sort(variables, {}, &Variable::first);
+std::string Environment::join(const std::vector<Variable>& variables) {
+  std::map<std::string_view, std::string_view> latest;
+  for (const auto& [name, value] : variables) latest.insert_or_assign(latest.end(), name, value);
   std::string block;
-  for (std::size_t index = 0; index < variables.size(); ++index) {
-    const auto& [name, value] = variables[index];
-    if (index + 1 < variables.size() && variables[index + 1].first == name) continue;
+  for (const auto& [name, value] : latest)
     block.append(name).append("=").append(value).push_back('\0');
-  }
   return block;
 }
 

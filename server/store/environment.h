@@ -15,7 +15,7 @@ class Environment {
   using Variable = std::pair<std::string_view, std::string_view>;
 
   /// NAME=VALUE and a NUL for each name, in order of name. Of two with one name, the later counts.
-  static std::string join(std::vector<Variable> variables);
+  static std::string join(const std::vector<Variable>& variables);
 
   /// The one environment with this block, which join() made. Null if it is empty. Thread-safe.
   static std::shared_ptr<const Environment> intern(std::string block);

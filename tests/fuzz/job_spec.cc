@@ -1,0 +1,16 @@
+#include <google/protobuf/stubs/logging.h>
+
+#include "fuzz.h"
+#include "server/jobs/job.h"
+
+// A spec that is accepted must come back from the store's form as one that is accepted again.
+void poold::fuzz(std::string_view input) {
+  const google::protobuf::LogSilencer about_bad_utf8;
+  v1::JobSpec spec;
+  if (!spec.ParseFromArray(input.data(), static_cast<int>(input.size()))) return;
+  Result<JobPtr> job = make_job(spec, "caller");
+  if (!accepted(job)) return;
+  Result<JobPtr> again = make_job(job.value()->with_environment().spec(), "caller");
+  require(accepted(again) && again.value()->environment == job.value()->environment &&
+          again.value()->encoded_spec == job.value()->encoded_spec);
+}
