@@ -8,9 +8,16 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("POOLD_BIN", ROOT / "build" / "bin")).resolve()
 PATIENCE = 60
+
+
+def unless_sanitized(reason):
+    """Marks a test that only the ordinary build can run."""
+    return pytest.mark.skipif(b"__asan_init" in (BIN / "poold-launcher").read_bytes(), reason=reason)
 
 
 def eventually(condition, what="the condition"):

@@ -3,7 +3,7 @@
 import glob
 import sqlite3
 
-from harness import eventually
+from harness import eventually, unless_sanitized
 
 
 def ids(daemon):
@@ -21,8 +21,8 @@ def write_bytes(daemon, count):
 def test_jobs_expire_in_the_order_in_which_they_finished_and_say_so(daemon):
     daemon.start(config="retention.jobs = 2\npools.default.core_size = 2")
     slow = daemon.occupy("--key", "slow")
-    for _ in range(3):
-        daemon.ctl("run", "--key", f"k{_}", "--", "true")
+    for number in range(3):
+        daemon.ctl("run", "--key", f"k{number}", "--", "true")
     daemon.open_gate()
     daemon.ctl("wait", slow)
     eventually(lambda: ids(daemon) == [1, 4])
@@ -87,14 +87,14 @@ def test_pressure_spares_what_an_attached_client_has_yet_to_read(daemon):
     eventually(lambda: files(daemon) == [] and len(ids(daemon)) == 1)
 
 
+@unless_sanitized("libfaketime and AddressSanitizer cannot start together")
 def test_a_jump_of_the_wall_clock_erases_nothing(daemon):
     daemon.start(config="retention.jobs = 2")
     for _ in range(2):
         daemon.ctl("run", "--", "true")
     daemon.stop()
     [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    daemon.start(env={"LD_PRELOAD": library, "FAKETIME": "+400d", "DONT_FAKE_MONOTONIC": "1",
-                      "ASAN_OPTIONS": "verify_asan_link_order=0"})
+    daemon.start(env={"LD_PRELOAD": library, "FAKETIME": "+400d", "DONT_FAKE_MONOTONIC": "1"})
     daemon.ctl("run", "--", "true")
     eventually(lambda: 1 not in ids(daemon), "retention to have run")
     assert ids(daemon) == [2, 3] and daemon.job(3)["submit_time"][:4] > daemon.job(2)["submit_time"][:4]

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import BIN, eventually
+from harness import eventually, unless_sanitized
 
-uses_real_memory = pytest.mark.skipif(b"__asan_init" in (BIN / "poold").read_bytes(),
-                                      reason="AddressSanitizer's own memory would be measured")
+uses_real_memory = unless_sanitized("AddressSanitizer's own memory would be measured")
 
 
 def limit_descriptors(count):
@@ -60,6 +59,7 @@ def test_four_hundred_workers_share_512_descriptors(daemon):
     assert len(done.stdout) == 600 * 40_000 and watch.poll() is None
 
 
+@unless_sanitized("UBSan needs a descriptor to check a virtual call")
 def test_the_listener_outlasts_a_flood_of_connections_and_so_does_a_job(daemon):
     daemon.start({"core_size": 1}, preexec_fn=limit_descriptors(64))
     job = daemon.submit("--shell", "--", "until [ -e gate ]; do sleep .02; done; seq 9000; touch done")

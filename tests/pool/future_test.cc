@@ -48,8 +48,8 @@ TEST_F(FutureTest, CancellingAQueuedTaskFreesItsSlotAtOnce) {
 TEST_F(FutureTest, CancellingARunningTaskInterruptsItOnlyOnRequestAndNeverTheNextOne) {
   ThreadPoolExecutor& pool = make({});
   for (const auto& [name, interrupt] : {std::pair{'a', Interrupt::kNo}, {'b', Interrupt::kYes}}) {
-    const Future<void> future = pool.submit([this, name = name](const std::stop_token& stop) {
-      block(name);
+    const Future<void> future = pool.submit([this, own = name](const std::stop_token& stop) {
+      block(own);
       note(stop.stop_requested() ? '!' : '.');
     });
     await_start(name);

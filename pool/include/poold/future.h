@@ -154,7 +154,7 @@ struct Packaged {
   Future<T> future;
 };
 
-/// For giving a future's task to something other than submit(), such as try_execute().
+/// For giving a future's task to something other than submit(), or hearing when it is done.
 /// `on_done` is called once, by whichever thread completes or cancels the future, and must not
 /// throw.
 template <class F>

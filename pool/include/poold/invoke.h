@@ -55,14 +55,13 @@ class Arrivals {
   std::deque<std::size_t> positions_ POOLD_GUARDED_BY(mutex_);
 };
 
-/// `submit` takes a Packaged, and returns its future.
-template <class Functions, class Submit>
-auto invoke_all(Functions& functions, Deadline deadline, Submit submit) {
+template <class Pool, class Functions>
+auto invoke_all(Pool& pool, Functions& functions, Deadline deadline) {
   FutureGroup<ResultOfEach<Functions>> group;
   for (auto&& function : functions) {
     auto packaged = package(std::move(function));
     const bool in_time = deadline == kNever || Deadline::clock::now() < deadline;
-    group.futures.push_back(in_time ? submit(std::move(packaged)) : packaged.future);
+    group.futures.push_back(in_time ? pool.submit(std::move(packaged)) : packaged.future);
   }
   for (const auto& future : group.futures) {
     if (!future.wait_until(deadline)) break;
@@ -71,8 +70,8 @@ auto invoke_all(Functions& functions, Deadline deadline, Submit submit) {
   return std::move(group.futures);
 }
 
-template <class Functions, class Submit>
-ResultOfEach<Functions> invoke_any(Functions& functions, Deadline deadline, Submit submit) {
+template <class Pool, class Functions>
+ResultOfEach<Functions> invoke_any(Pool& pool, Functions& functions, Deadline deadline) {
   FutureGroup<ResultOfEach<Functions>> group;
   const auto arrivals = std::make_shared<Arrivals>();
   auto next = std::ranges::begin(functions);
@@ -87,7 +86,7 @@ ResultOfEach<Functions> invoke_any(Functions& functions, Deadline deadline, Subm
       if (future.status() == FutureStatus::kSucceeded || was_last) return std::move(future).get();
     } else if (has_more && Deadline::clock::now() < deadline) {
       const auto report = [arrivals, own = group.futures.size()] { arrivals->add(own); };
-      group.futures.push_back(submit(package(std::move(*next), 0, report)));
+      group.futures.push_back(pool.submit(package(std::move(*next), 0, report)));
       ++next;
     } else {
       throw TimeoutError();

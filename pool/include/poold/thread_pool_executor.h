@@ -64,25 +64,29 @@ class ThreadPoolExecutor {
   /// throws, goes to the future.
   template <class F>
   Future<detail::ResultOf<F>> submit(F function, int priority = 0) {
-    return submit_packaged(package(std::move(function), priority));
+    return submit(package(std::move(function), priority));
+  }
+
+  /// The same for what package() made.
+  template <class T>
+  Future<T> submit(Packaged<T> packaged) {
+    const Ticket ticket = execute(std::move(packaged.task));
+    packaged.future.place_ = {scheduler_, ticket};
+    return std::move(packaged.future);
   }
 
   /// Submits a range of functions, and returns their futures, in order and all done: those that
   /// are not done at the deadline are cancelled.
   template <class Functions>
   auto invoke_all(Functions functions, Deadline deadline = kNever) {
-    return detail::invoke_all(functions, deadline, [this](auto packaged) {
-      return submit_packaged(std::move(packaged));
-    });
+    return detail::invoke_all(*this, functions, deadline);
   }
 
   /// Returns the first result, and cancels the other functions. Throws what the last one threw if
   /// all fail, and TimeoutError at the deadline.
   template <class Functions>
   auto invoke_any(Functions functions, Deadline deadline = kNever) {
-    return detail::invoke_any(functions, deadline, [this](auto packaged) {
-      return submit_packaged(std::move(packaged));
-    });
+    return detail::invoke_any(*this, functions, deadline);
   }
 
   /// For Boost.Asio. Include <poold/asio_executor.h> to use it.
@@ -160,13 +164,6 @@ class ThreadPoolExecutor {
   [[nodiscard]] bool is_terminated() const { return run_state() == RunState::kTerminated; }
 
  private:
-  template <class T>
-  Future<T> submit_packaged(Packaged<T> packaged) {
-    const Ticket ticket = execute(std::move(packaged.task));
-    packaged.future.place_ = {scheduler_, ticket};
-    return std::move(packaged.future);
-  }
-
   std::shared_ptr<detail::Scheduler> scheduler_;
 };
 
