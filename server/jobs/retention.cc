@@ -10,7 +10,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kJobsPerStep = 256;
+constexpr std::uint64_t kJobsPerStep = 256;
+// Steps take turns with batches of submissions, so under a flood they must be as large as those.
+constexpr std::uint64_t kJobsPerStepWhenBehind = 4096;
 constexpr std::uint64_t kBytesPerStep = 8 * kMiB;  // In the database.
 // At a limit, each job that finishes expires another. This lets them share a step.
 constexpr Duration kGathering = 100ms;
@@ -80,6 +82,9 @@ void Retention::take_step() {
 
 Retention::Step Retention::choose() {
   Step step;
+  const std::uint64_t excess =
+      store_.history().jobs - std::min(store_.history().jobs, config_.jobs);
+  step.most_jobs = std::clamp(excess / 8, kJobsPerStep, kJobsPerStepWhenBehind);
   choose_by_age(step);
   if (step.jobs.empty()) choose_files(step);
   if (step.jobs.empty() && step.files.empty()) choose_by_pressure(step);
@@ -147,7 +152,7 @@ void Retention::scan(std::uint64_t after, bool with_files, Step& step,
       bytes += job.bytes;
       if (!visit(job)) return;
       const std::size_t chosen = step.jobs.size() + step.files.size();
-      if (chosen >= kJobsPerStep || (chosen > 0 && bytes >= kBytesPerStep)) return;
+      if (chosen >= step.most_jobs || (chosen > 0 && bytes >= kBytesPerStep)) return;
     }
     if (page.size() < count) return;
   }

@@ -29,6 +29,7 @@ class Retention {
   struct Step {
     std::vector<Finished> jobs;
     std::vector<Finished> files;
+    std::uint64_t most_jobs = 0;
     std::uint64_t held_file_bytes = 0;
     Duration next_look{};  // If there is nothing to do.
   };
