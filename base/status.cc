@@ -15,6 +15,7 @@ grpc::StatusCode code_for(v1::ErrorReason reason) {
     case v1::ERROR_REASON_LIMIT_EXCEEDED:
     case v1::ERROR_REASON_UNKNOWN_POOL: return grpc::INVALID_ARGUMENT;
     case v1::ERROR_REASON_KEY_CONFLICT: return grpc::ALREADY_EXISTS;
+    case v1::ERROR_REASON_OTHER_STORE:
     case v1::ERROR_REASON_OUTCOME_UNKNOWN: return grpc::FAILED_PRECONDITION;
     case v1::ERROR_REASON_JOB_EXPIRED:
     case v1::ERROR_REASON_JOB_NOT_FOUND: return grpc::NOT_FOUND;

@@ -26,6 +26,7 @@ Result<Response> ask(const Connection& connection,
                      grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
                      const Request& request) {
   grpc::ClientContext context;
+  connection.prepare(context);
   Response response;
   const Result<> asked =
       connection.check((stub_of<Stub>(connection).*method)(&context, request, &response));
@@ -39,6 +40,7 @@ Result<> listen(const Connection& connection,
                                                                               const Request&),
                 const Request& request, const Sink& sink) {
   grpc::ClientContext context;  // Destroying it cancels an unfinished call.
+  connection.prepare(context);
   const auto reader = (stub_of<Stub>(connection).*method)(&context, request);
   for (Response response; reader->Read(&response);) sink(response);
   return connection.check(reader->Finish());

@@ -24,7 +24,8 @@ namespace poold {
 /// what each call does. If a callback throws, its call is cancelled.
 ///
 /// If the daemon goes during wait(), read_output() or a stream, they keep trying for `patience`,
-/// and go on where they left off.
+/// and go on where they left off. From the first of these on, the client refuses a daemon with
+/// another store.
 class Client {
  public:
   template <class T>

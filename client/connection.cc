@@ -57,16 +57,18 @@ Connection::Connection(std::filesystem::path socket) : socket_(std::move(socket)
 }
 
 Result<> Connection::connect() const {
-  while (!has_connected_) {
-    const grpc_connectivity_state state = channel_->GetState(/*try_to_connect=*/true);
-    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE) return diagnose(socket_);
-    if (state == GRPC_CHANNEL_READY) {
-      has_connected_ = true;
-    } else {
-      channel_->WaitForStateChange(state, gpr_inf_future(GPR_CLOCK_MONOTONIC));
-    }
-  }
-  return {};
+  const MutexLock lock(mutex_);
+  if (!store_id_.empty()) return {};
+  grpc::ClientContext context;
+  v1::Stats stats;
+  Result<> asked = check(admin().GetStats(&context, {}, &stats));
+  store_id_ = stats.store_id();
+  return asked;
+}
+
+void Connection::prepare(grpc::ClientContext& context) const {
+  const MutexLock lock(mutex_);
+  if (!store_id_.empty()) context.AddMetadata(kStoreHeader, store_id_);
 }
 
 // A channel gets on with connecting only while a thread waits on it, or else every five seconds.
@@ -86,10 +88,7 @@ v1::AdminService::Stub& Connection::admin() const {
 }
 
 Result<> Connection::check(const grpc::Status& status) const {
-  if (status.ok()) {
-    has_connected_ = true;
-    return {};
-  }
+  if (status.ok()) return {};
   Error error = to_error(status);
   return error.reason() == v1::ERROR_REASON_UNREACHABLE ? diagnose(socket_) : error;
 }

@@ -2,11 +2,11 @@
 
 #include <grpcpp/channel.h>
 
-#include <atomic>
 #include <filesystem>
 #include <memory>
 
 #include "base/result.h"
+#include "poold/mutex.h"
 #include "poold/v1/admin_service.grpc.pb.h"
 #include "poold/v1/job_service.grpc.pb.h"
 
@@ -17,8 +17,11 @@ class Connection {
  public:
   explicit Connection(std::filesystem::path socket);
 
-  /// Connects, unless it has before: a daemon that was never there is not waited for.
+  /// Binds all later calls to the daemon's store, unless that has been done. It comes before
+  /// anything that rides through a restart, so a daemon that was never there is not waited for.
   Result<> connect() const;
+  /// For each call, before it starts.
+  void prepare(grpc::ClientContext& context) const;
 
   /// Success, or the status as an Error that says what to do about it.
   Result<> check(const grpc::Status& status) const;
@@ -33,7 +36,8 @@ class Connection {
 
   std::filesystem::path socket_;
   std::shared_ptr<grpc::Channel> channel_;
-  mutable std::atomic<bool> has_connected_ = false;
+  mutable Mutex mutex_;
+  mutable std::string store_id_ POOLD_GUARDED_BY(mutex_);
   std::unique_ptr<v1::JobService::Stub> jobs_;
   std::unique_ptr<v1::AdminService::Stub> admin_;
 };

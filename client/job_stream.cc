@@ -76,6 +76,7 @@ class JobStream::State {
 
   void begin_call() {
     call_ = std::make_unique<Call>();
+    connection_->prepare(call_->context);
     call_->io = connection_->jobs().SubmitStream(&call_->context);
     const MutexLock lock(mutex_);
     jobs_.start_over();

@@ -130,13 +130,18 @@ class Batch {
         job.stdout_bytes() + job.stderr_bytes() > 0) {
       progress_.clear();
     }
+    Result<> printed;
     if (options_.json) {
       print(json_line(job));
     } else if (options_.batch.detach) {
       print(fmt::format("{}\n", job.id()));
     } else {
-      print_whole_output(outcome);
+      printed = print_whole_output(outcome);
     }
+    if (!printed && printed.error().reason() != v1::ERROR_REASON_JOB_EXPIRED)
+      throw Failure(printed.error());
+    if (!printed) complain(fmt::format("job {}: {}", job.id(), printed.error().message()));
+    failed_ += !printed && !failed ? 1 : 0;
     ++accepted_;
     if (!failed) return;
     ++failed_;
@@ -144,7 +149,7 @@ class Batch {
     complain(outcome_of(job) + (job.has_spec() ? ": " + command_line_of(job.spec()) : ""));
   }
 
-  void print_whole_output(const v1::Outcome& outcome) const {
+  Result<> print_whole_output(const v1::Outcome& outcome) const {
     print(outcome.stdout_data());
     print_to_stderr(outcome.stderr_data());
     v1::ReadOutputRequest rest;
@@ -153,8 +158,9 @@ class Batch {
     rest.set_stderr_offset(outcome.stderr_data().size());
     if (rest.stdout_offset() < outcome.job().stdout_bytes() ||
         rest.stderr_offset() < outcome.job().stderr_bytes()) {
-      client_.read_output(rest, print_output).value();
+      return client_.read_output(rest, print_output);
     }
+    return {};
   }
 
   [[nodiscard]] Error with_what_is_left(Error error) const {
@@ -180,7 +186,8 @@ class Batch {
       status = failed_ == discarded_ ? EX_TEMPFAIL : kSomeJobDidNotSucceed;
     }
     for (const auto& [reason, refusal] : refusals_) {
-      complain(fmt::format("{} (not submitted: line{} {}{})", refusal.error.message(),
+      complain(fmt::format("{} (not submitted{}: line{} {}{})", refusal.error.message(),
+                           reason == v1::ERROR_REASON_OUTCOME_UNKNOWN ? " again" : "",
                            refusal.lines.size() == 1 ? "" : "s", ranges_of(refusal.lines),
                            stops_batch(reason) ? ", and any that had yet to be read" : ""));
       status = exit_status_of(refusal.error);

@@ -15,6 +15,7 @@ int exit_status_of(const Error& error) {
     case v1::ERROR_REASON_JOB_EXPIRED:
     case v1::ERROR_REASON_JOB_NOT_FOUND: return EX_NOINPUT;
     case v1::ERROR_REASON_UNREACHABLE:
+    case v1::ERROR_REASON_OTHER_STORE:
     case v1::ERROR_REASON_OUTCOME_UNKNOWN:
     case v1::ERROR_REASON_SHUTTING_DOWN: return EX_UNAVAILABLE;
     case v1::ERROR_REASON_POOL_SATURATED:

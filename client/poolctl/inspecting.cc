@@ -41,8 +41,9 @@ void for_each_match(const Client& client, const Selection& selection, const Visi
 }
 
 // Newest first. Every id is looked up before any is visited, so a wrong one changes nothing.
-void for_each_selected(const Client& client, const Selection& selection,
-                       const Client::Sink<v1::Job>& visit) {
+// One that has expired is reported and passed over, and gives the exit status that this returns.
+int for_each_selected(const Client& client, const Selection& selection,
+                      const Client::Sink<v1::Job>& visit) {
   const bool filtered = selection.all || selection.pool || !selection.states.empty();
   if (filtered == !selection.ids.empty()) {
     throw Failure(invalid_argument("give either job ids, or --state, --pool or --all"));
@@ -52,13 +53,22 @@ void for_each_selected(const Client& client, const Selection& selection,
       visit(job);
       return true;
     });
-    return;
+    return 0;
   }
   std::vector<v1::Job> jobs;
   jobs.reserve(selection.ids.size());
-  for (const std::uint64_t id : selection.ids) jobs.push_back(client.get(id).value());
+  int status = 0;
+  for (const std::uint64_t id : selection.ids) {
+    Result<v1::Job> job = client.get(id);
+    if (!job && job.error().reason() == v1::ERROR_REASON_JOB_EXPIRED) {
+      status = report(job.error());
+    } else {
+      jobs.push_back(std::move(job).value());
+    }
+  }
   std::ranges::sort(jobs, std::greater(), &v1::Job::id);
   std::ranges::for_each(jobs, visit);
+  return status;
 }
 
 // On one stream, which a daemon that is shutting down waits for.
@@ -141,7 +151,7 @@ int wait(const Client& client, const Options& options) {
   };
   // The selection is made first: a job may leave the chosen states while we wait for another.
   std::vector<std::uint64_t> ids;
-  for_each_selected(client, options.selection, [&](const v1::Job& job) {
+  const int lookup = for_each_selected(client, options.selection, [&](const v1::Job& job) {
     if (is_final(job.state())) {
       settle(job);
     } else {
@@ -149,7 +159,7 @@ int wait(const Client& client, const Options& options) {
     }
   });
   if (!ids.empty()) await_all(client, ids, settle);
-  return status;
+  return std::max(status, lookup);
 }
 
 int show(const Client& client, const Options& options) {
@@ -210,6 +220,8 @@ int logs(const Client& client, const Options& options) {
     } else {
       print_output(piece);
     }
+    // It says that output may be missing.
+    if (piece.job().state() == v1::JOB_STATE_LOST) complain(outcome_of(piece.job()));
   };
   client.read_output(request, print_piece).value();
   return 0;
@@ -220,14 +232,13 @@ int cancel(const Client& client, const Options& options) {
   const bool by_filter = selection.all || selection.pool;
   if (by_filter && selection.states.empty()) selection.states = {"queued", "running"};
   // Newest first, so the queue is gone before a worker comes free.
-  for_each_selected(client, selection, [&](const v1::Job& selected) {
+  return for_each_selected(client, selection, [&](const v1::Job& selected) {
     const v1::Job job = client.cancel(selected.id()).value();
     if (options.json) print(json_line(job));
     if (!selection.ids.empty() && is_final(job.state()) && job.state() != v1::JOB_STATE_CANCELLED) {
       complain(fmt::format("job {} had already ended: {}", job.id(), name_of(job.state())));
     }
   });
-  return 0;
 }
 
 }  // namespace poold::ctl

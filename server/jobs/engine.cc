@@ -135,7 +135,9 @@ void Engine::cancel(std::uint64_t id, Reply<v1::Job> reply) {
 
 void Engine::stats(std::string pool, Reply<v1::Stats> reply) {
   post(std::move(reply), [this, pool = std::move(pool)](const Reply<v1::Stats>& answer) {
-    answer(pools_.stats(pool));
+    v1::Stats stats = pools_.stats(pool);
+    stats.set_store_id(store_id());
+    answer(std::move(stats));
   });
 }
 

@@ -33,6 +33,8 @@ class Engine {
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
+  [[nodiscard]] const std::string& store_id() const { return store_.id(); }
+
   // Jobs.
 
   /// Each submission gets a verdict: its job, on disk, or the reason why nothing was stored.

@@ -37,6 +37,16 @@ void* Calls::prepare(Call& call, std::function<void()> arrived) {
   });
 }
 
+bool Calls::lets_in(Call& call) const {
+  const auto& metadata = call.context_.client_metadata();
+  const auto store = metadata.find(kStoreHeader);
+  if (store == metadata.end() || store->second == engine_.store_id()) return true;
+  call.fail(make_error(
+      v1::ERROR_REASON_OTHER_STORE,
+      "the daemon at this address now has another store, which does not know these jobs"));
+  return false;
+}
+
 void Calls::end(Call& call) {
   call.done_ = true;
   call.on_phase_ = nullptr;

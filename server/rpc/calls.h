@@ -23,7 +23,7 @@ class Calls {
     const auto call = std::make_shared<Kind>(*this);
     call->await_arrival(service, method, prepare(*call, [this, &service, method, handler, call] {
                           if (!closed_) serve(service, method, handler);
-                          if (call->is_open()) handler(call, engine_);
+                          if (call->is_open() && lets_in(*call)) handler(call, engine_);
                         }));
   }
 
@@ -40,6 +40,8 @@ class Calls {
   friend class Call;
 
   void* prepare(Call& call, std::function<void()> arrived);
+  /// The checks that every call must pass. If it does not, this fails it.
+  bool lets_in(Call& call) const;
   void end(Call& call);
 
   Loop& loop_;

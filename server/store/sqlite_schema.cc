@@ -39,8 +39,11 @@ constexpr std::array kMigrations{
     CREATE INDEX unsuccessful ON finished (state, job) WHERE state != 4;
     CREATE INDEX with_files ON finished (sequence) WHERE file_bytes > 0;
 
-    CREATE TABLE history (uptime INTEGER NOT NULL, expired_until INTEGER NOT NULL);
-    INSERT INTO history VALUES (0, 0);
+    CREATE TABLE history (
+      store_id TEXT NOT NULL,
+      uptime INTEGER NOT NULL,
+      expired_until INTEGER NOT NULL);
+    INSERT INTO history VALUES (lower(hex(randomblob(16))), 0, 0);
 
     -- `users` counts the jobs that have it.
     CREATE TABLE environments (digest BLOB PRIMARY KEY, users INTEGER NOT NULL, block BLOB NOT NULL);

@@ -58,6 +58,7 @@ class SqliteStore final : public Store {
       : writer_(file, Connection::Access::kWrite), readers_(file) {
     sqlite::prepare_store(writer_);
     history_ = sqlite::read_history(writer_);
+    if (Rows row = writer_.query("SELECT store_id FROM history"); row.next()) id_ = row.bytes(0);
     readers_.open_ahead(3);
   }
 
@@ -85,6 +86,8 @@ class SqliteStore final : public Store {
                                        std::size_t count) override {
     return sqlite::finished_after(writer_, sequence, with_files, count);
   }
+
+  [[nodiscard]] const std::string& id() const override { return id_; }
 
   std::uint64_t last_id() override { return readers_.with_connection(sqlite::last_id); }
 
@@ -138,6 +141,7 @@ class SqliteStore final : public Store {
   Connection writer_;  // Closed last, which folds the log into the database.
   Readers readers_;
   History history_;
+  std::string id_;
 };
 
 }  // namespace

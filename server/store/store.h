@@ -115,6 +115,8 @@ class Store {
 
   // For any thread.
 
+  /// Random, and made with the store. Job ids mean something only together with it.
+  [[nodiscard]] virtual const std::string& id() const = 0;
   /// The highest id that a job has ever had.
   virtual std::uint64_t last_id() = 0;
   /// The jobs that are not in a final state, oldest first.

@@ -1,6 +1,7 @@
 """Clients that ride through a restart, and stores that are found damaged."""
 
 import shutil
+import signal
 
 import pytest
 
@@ -75,6 +76,16 @@ def test_a_client_whose_daemon_stays_away_says_what_it_has_and_what_is_left(daem
     assert b"unfinished jobs: 1" in batch.stderr.read()
 
 
+def test_a_client_does_not_take_another_stores_job_for_its_own(running):
+    runner = running.spawn("run", "--shell", "--", "echo mine; sleep 600")
+    assert runner.stdout.readline() == b"mine\n"
+    runner.send_signal(signal.SIGSTOP)
+    running.crash()
+    running.start(args=["--state-dir", "other"]).ctl("run", "--", "echo", "someone else's output")
+    runner.send_signal(signal.SIGCONT)
+    assert (runner.wait(), runner.stdout.read()) == (69, b"") and b"another store" in runner.stderr.read()
+
+
 def test_wait_hears_of_every_job_from_a_daemon_that_exits_after_the_last(single):
     single.occupy()
     single.ctl("batch", "--detach", "--", "true", input="x\n" * 300)
@@ -110,7 +121,8 @@ def test_a_damaged_store_is_refused_untouched(running, offset):
 def test_a_store_of_format_1_opens_whole(daemon):
     shutil.copytree(ROOT / "tests/fixtures/store-1", daemon.state_dir)
     daemon.start().ctl("wait", 6, 7)
-    assert daemon.states() == ["SUCCEEDED", "FAILED", "CANCELLED", "DRAINED", "LOST", "SUCCEEDED", "SUCCEEDED"]
+    assert daemon.states() == [
+        "SUCCEEDED", "FAILED", "CANCELLED", "DRAINED", "LOST", "SUCCEEDED", "SUCCEEDED"]
     assert daemon.ctl("logs", 1).stdout == b"".join(b"%d\n" % number for number in range(1, 8001))
     assert (daemon.ctl("logs", 2).err, daemon.job(2)["exit_code"]) == ("small\n", 3)
     assert [daemon.ctl("logs", job).stdout for job in (6, 7)] == [b"input", b"\xff\n"]

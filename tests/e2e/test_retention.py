@@ -32,6 +32,27 @@ def test_jobs_expire_in_the_order_in_which_they_finished_and_say_so(daemon):
     assert daemon.submit("--key", "k0", "--", "true") == 5
 
 
+def test_wait_goes_on_past_a_job_that_has_expired(daemon):
+    daemon.start(config="retention.jobs = 0").ctl("run", "--", "true")
+    eventually(lambda: ids(daemon) == [])
+    waiter = daemon.spawn("--json", "wait", 1, daemon.occupy())
+    assert b"job 1 has expired" in waiter.stderr.readline()
+    daemon.configure("")
+    daemon.reload()
+    daemon.open_gate()
+    assert b"JOB_STATE_SUCCEEDED" in waiter.stdout.read() and waiter.wait() == 66
+
+
+def test_a_batch_goes_on_past_an_output_that_is_gone(single):
+    batch = single.spawn("batch", "--", "head", "-c", "{}", "/dev/zero")
+    batch.stdin.write(b"9000000\n50000\n7\n")
+    batch.stdin.close()
+    single.await_stats(completed_count="3")
+    (single.state_dir / "output/2-1.stdout").unlink()
+    assert len(batch.stdout.read()) == 9_000_007 and batch.wait() == 1
+    assert b"job 2: the job's output has expired" in batch.stderr.read()
+
+
 def test_age_takes_a_job_with_everything_that_it_had_and_ids_go_on(daemon):
     daemon.start(config='retention.age = "200ms"')
     daemon.ctl("run", "--stdin", "-", "--shell", "--", "seq 100000; cat >&2", input="small")

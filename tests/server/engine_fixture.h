@@ -36,6 +36,7 @@ class FaultyStore final : public Store {
                                        std::size_t count) override {
     return real_->finished_after(sequence, with_files, count);
   }
+  [[nodiscard]] const std::string& id() const override { return real_->id(); }
   std::uint64_t last_id() override { return real_->last_id(); }
   void for_each_unfinished(const std::function<void(StoredJob)>& visit) override {
     real_->for_each_unfinished(visit);
