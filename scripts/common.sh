@@ -10,7 +10,7 @@ build_packages=(
 )
 # shellcheck disable=SC2034 # The scripts use it.
 test_packages=(
-  "${build_packages[@]}" default-jdk-headless git libfaketime libgmock-dev libgtest-dev spin
+  "${build_packages[@]}" default-jdk-headless git libfaketime libgmock-dev libgtest-dev mount spin
   python3-grpcio python3-protobuf python3-pytest python3-pytest-timeout python3-pytest-xdist
 )
 
