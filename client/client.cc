@@ -1,5 +1,7 @@
 #include "client/client.h"
 
+#include <sys/stat.h>
+
 #include <utility>
 
 #include "base/job_spec.h"
@@ -107,6 +109,13 @@ Client::Client(std::filesystem::path socket, Duration patience)
     : connection_(std::make_shared<Connection>(std::move(socket))), patience_(patience) {}
 
 const std::filesystem::path& Client::socket() const { return connection_->socket(); }
+
+Result<bool> Client::is_personal() const {
+  struct stat status{};
+  if (stat(socket().c_str(), &status) != 0)
+    return connection_->check({grpc::UNAVAILABLE, ""}).error();
+  return socket() != kSystemSocket && status.st_uid == geteuid();
+}
 
 Result<v1::Job> Client::submit(v1::JobSpec spec, bool wait_for_room) const {
   return ask(*connection_, &Jobs::Submit,

@@ -35,6 +35,8 @@ class Client {
                   Duration patience = Patience::kDefault);
 
   [[nodiscard]] const std::filesystem::path& socket() const;
+  /// Whether the daemon is this user's own. While it has no socket, that cannot be told.
+  Result<bool> is_personal() const;
 
   // Jobs.
 

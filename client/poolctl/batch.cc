@@ -27,7 +27,7 @@ class Batch {
   Batch(const Client& client, const Options& options)
       : client_(client),
         options_(options),
-        input_(options, client.socket()),
+        input_(options, client.is_personal().value()),
         stream_(client.open_stream(stream_options())),
         feeder_(input_, stream_, options.batch.most_unfinished.value_or(UINT64_MAX)) {}
 

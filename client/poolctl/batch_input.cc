@@ -41,8 +41,8 @@ v1::JobSpec parse_spec(const std::string& json) {
 
 }  // namespace
 
-BatchInput::BatchInput(const Options& options, const std::filesystem::path& socket)
-    : options_(options), file_(input_name(options)), specs_(options.job, socket) {
+BatchInput::BatchInput(const Options& options, bool is_personal)
+    : options_(options), file_(input_name(options)), specs_(options.job, is_personal) {
   if (!options.job.command.empty()) template_.emplace(options.job.command, options.job.shell);
   if (!options.batch.jobs) shared_env_ = specs_.take_shared_env();
   // A file that can be read twice is checked to its end before any of it is submitted.

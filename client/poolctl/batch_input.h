@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <optional>
 #include <stop_token>
@@ -18,7 +17,7 @@ class BatchInput {
   using Sink = std::function<void(v1::JobSpec, std::uint64_t line_number)>;
 
   /// Throws Failure for options that do not go together, and for a bad line in a named file.
-  BatchInput(const Options& options, const std::filesystem::path& socket);
+  BatchInput(const Options& options, bool is_personal);
 
   /// Reads to the end, or until `stop`. Throws a Failure that names a bad line.
   void read(const Sink& sink, const std::stop_token& stop);

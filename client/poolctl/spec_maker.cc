@@ -7,19 +7,12 @@
 
 #include "base/files.h"
 #include "base/limits.h"
-#include "base/locations.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "client/poolctl/arguments.h"
 
 namespace poold::ctl {
 namespace {
-
-bool is_personal(const std::filesystem::path& socket) {
-  struct stat status{};
-  return socket != kSystemSocket && stat(socket.c_str(), &status) == 0 &&
-         status.st_uid == geteuid();
-}
 
 void add_assignment(Variables& env, std::string_view assignment) {
   const std::size_t equals = assignment.find('=');
@@ -84,7 +77,7 @@ void set_command(v1::JobSpec& spec, v1::RawCommand raw) {
 
 }  // namespace
 
-SpecMaker::SpecMaker(const JobOptions& options, const std::filesystem::path& socket)
+SpecMaker::SpecMaker(const JobOptions& options, bool is_personal)
     : priority_(options.priority), cwd_(options.cwd), env_(variables_from(options.env)) {
   if (options.pool) overrides_.set_pool(text_argument("--pool", *options.pool));
   if (options.key) overrides_.set_idempotency_key(text_argument("--key", *options.key));
@@ -98,7 +91,7 @@ SpecMaker::SpecMaker(const JobOptions& options, const std::filesystem::path& soc
                         return read_all(file.descriptor(), limits::kStdinBytes, file.name());
                       }));
   }
-  if (is_personal(socket)) shell_ = this_shell();
+  if (is_personal) shell_ = this_shell();
   blank_ = complete(v1::JobSpec());
 }
 

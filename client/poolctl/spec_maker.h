@@ -15,7 +15,7 @@ namespace poold::ctl {
 class SpecMaker {
  public:
   /// Reads `--stdin`, and throws Failure for an option that makes no sense.
-  SpecMaker(const JobOptions& options, const std::filesystem::path& socket);
+  SpecMaker(const JobOptions& options, bool is_personal);
 
   [[nodiscard]] v1::JobSpec make(const std::vector<std::string>& argv) const;
 

@@ -16,7 +16,8 @@ namespace {
 
 v1::JobSpec spec_from(const Client& client, const JobOptions& job) {
   if (job.command.empty()) throw Failure(invalid_argument("a command is needed, after --"));
-  return SpecMaker(job, client.socket()).make(job.shell ? shell_argv(job.command) : job.command);
+  return SpecMaker(job, client.is_personal().value())
+      .make(job.shell ? shell_argv(job.command) : job.command);
 }
 
 // The job lives as long as this does: the daemon cancels it if this process ends in any way.

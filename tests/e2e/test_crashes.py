@@ -7,7 +7,6 @@ import collections
 import itertools
 import os
 import random
-import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -18,12 +17,7 @@ from harness import children_of, eventually, is_alive, state_of
 
 KILLS = int(os.environ.get("POOLD_KILLS", 20))
 # Some leave a process behind that only the shim can find.
-JOB = ["sh", "-c", 'echo "<$0>" >> starts; case $0 in *7) setsid sleep 600 & sleep 0.05;; esac; echo "$0"']
-
-
-def starts_of(daemon):
-    """SIGKILL can cut a write short at a page's end, so only whole records count."""
-    return collections.Counter(re.findall(r"<([^<>]+)>", "".join(daemon.starts())))
+JOB = ["sh", "-c", 'echo "$0" >> starts; case $0 in *7) setsid sleep 600 & sleep 0.05;; esac; echo "$0"']
 
 
 def submit_one_by_one(daemon, done):
@@ -67,7 +61,7 @@ def test_no_acknowledged_job_is_lost_none_starts_twice_and_no_process_survives(d
         singles = clients.submit(submit_one_by_one, daemon, done)
         batches = [clients.submit(submit_in_a_batch, daemon, prefix, done) for prefix in ("a", "b")]
         try:
-            eventually(lambda: {"a-0", "b-0"} <= set(starts_of(daemon)))
+            eventually(lambda: {"a-0", "b-0"} <= set(daemon.starts()))
             for _ in range(KILLS):
                 time.sleep(moments.uniform(0, 0.3))  # This is the experiment, and not a wait.
                 processes = descendants_of(daemon.process.pid)
@@ -80,7 +74,7 @@ def test_no_acknowledged_job_is_lost_none_starts_twice_and_no_process_survives(d
     daemon.ctl("wait", "--all", status=None)
     jobs = daemon.json("list", "--all")
     by_name = {job["spec"]["command"]["argv"][-1]: job for job in jobs}
-    starts = starts_of(daemon)
+    starts = collections.Counter(daemon.starts())
     states = collections.Counter(map(state_of, jobs))
     print(f"{KILLS} kills, {len(jobs)} jobs: {dict(states)}")
 

@@ -1,11 +1,12 @@
 """Clients that ride through a restart, and stores that are found damaged."""
 
+import os
 import shutil
 import signal
 
 import pytest
 
-from harness import ROOT, eventually, poold
+from harness import PATIENCE, ROOT, eventually, poold
 
 
 @pytest.fixture(params=["stop", "crash"])
@@ -84,6 +85,12 @@ def test_a_client_does_not_take_another_stores_job_for_its_own(running):
     running.start(args=["--state-dir", "other"]).ctl("run", "--", "echo", "someone else's output")
     runner.send_signal(signal.SIGCONT)
     assert (runner.wait(), runner.stdout.read()) == (69, b"") and b"another store" in runner.stderr.read()
+
+
+def test_a_job_begun_while_the_socket_is_missing_never_runs_without_its_directory(daemon):
+    os.mkfifo(daemon.work / "input")
+    client = daemon.spawn("--server", f"unix:{daemon.socket}", "run", "--stdin", "input", "--", "pwd")
+    assert client.wait(PATIENCE) == 69  # Without going on to wait for its input.
 
 
 def test_wait_hears_of_every_job_from_a_daemon_that_exits_after_the_last(single):
