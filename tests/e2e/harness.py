@@ -29,22 +29,22 @@ def eventually(condition, what="the condition"):
     return result
 
 
-def is_alive(pid):
+def state_and_parent_of(pid):
+    """A process that has gone is given as a zombie with no parent."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] != "Z"
+        state, parent = Path(f"/proc/{pid}/stat").read_bytes().rsplit(b")", 1)[1].split()[:2]
     except (FileNotFoundError, ProcessLookupError):
-        return False
+        return "Z", None
+    return state.decode(), int(parent)
+
+
+def is_alive(pid):
+    return state_and_parent_of(pid)[0] not in "ZX"
 
 
 def children_of(pid):
-    children = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            if int(stat.read_text(errors="replace").rsplit(")", 1)[1].split()[1]) == pid:
-                children.append(int(stat.parent.name))
-        except (FileNotFoundError, ProcessLookupError):
-            pass
-    return children
+    everyone = (int(name) for name in os.listdir("/proc") if name.isdigit())
+    return [each for each in everyone if state_and_parent_of(each)[1] == pid]
 
 
 def state_of(job):
