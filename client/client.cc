@@ -110,6 +110,8 @@ Client::Client(std::filesystem::path socket, Duration patience)
 
 const std::filesystem::path& Client::socket() const { return connection_->socket(); }
 
+Result<> Client::connect() const { return connection_->connect(); }
+
 Result<bool> Client::is_personal() const {
   struct stat status{};
   if (stat(socket().c_str(), &status) != 0)

@@ -38,6 +38,9 @@ class Client {
   /// Whether the daemon is this user's own. While it has no socket, that cannot be told.
   Result<bool> is_personal() const;
 
+  /// Makes this the first of those calls: the daemon is waited for if it goes at any later time.
+  Result<> connect() const;
+
   // Jobs.
 
   Result<v1::Job> submit(v1::JobSpec spec, bool wait_for_room = false) const;

@@ -142,6 +142,7 @@ void add_history(Table& table, const v1::Job& job) {
 }  // namespace
 
 int wait(const Client& client, const Options& options) {
+  client.connect().value();
   int status = 0;
   const auto settle = [&](const v1::Job& job) {
     if (options.json) print(json_line(job));
