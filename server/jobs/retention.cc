@@ -99,6 +99,7 @@ void Retention::choose_by_age(Step& step) {
       step.next_look = std::min(step.next_look, left);
       return false;
     }
+    if (!job.counts()) only_drained_until_ = 0;  // Once it has gone, its sequence can recur.
     if (!passes_over(job, step)) step.jobs.push_back(std::move(job));
     return true;
   });

@@ -95,6 +95,22 @@ def test_pressure_spares_drained_and_queued_jobs(daemon):
     assert len(daemon.ctl("drained").out) == len(drained)
 
 
+def test_pressure_still_works_after_age_has_taken_the_drained_jobs(daemon):
+    by_count = "retention.jobs = 1\npools.default.core_size = 1"
+    daemon.start(config=by_count).occupy()
+    daemon.ctl("batch", "--detach", "--", "true", input="x\n" * 5)
+    daemon.ctl("shutdown-now")
+    daemon.start().ctl("batch", "--", "true", input="x\n" * 2)
+    eventually(lambda: daemon.states() == ["DRAINED"] * 5 + ["SUCCEEDED"])
+    daemon.configure("retention.age = 0")
+    daemon.reload()
+    eventually(lambda: ids(daemon) == [])
+    daemon.configure(by_count)
+    daemon.reload()
+    daemon.ctl("batch", "--", "true", input="x\n" * 3)
+    eventually(lambda: ids(daemon) == [11])
+
+
 def test_pressure_spares_what_an_attached_client_has_yet_to_read(daemon):
     daemon.start(config='retention = {jobs = 1, bytes = "1MB"}\npools.other = {}')
     batch = daemon.spawn("batch", "--", "head", "-c", "{}", "/dev/zero")
