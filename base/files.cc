@@ -59,6 +59,10 @@ std::string read_all(int descriptor, std::size_t limit, std::string_view name) {
       fmt::format("{} is larger than the limit of {}", printable(name), format_size(limit))));
 }
 
+std::string read_file(const std::filesystem::path& path, std::size_t limit) {
+  return read_all(open_file(path, O_RDONLY).get(), limit, path.native());
+}
+
 void write_all(int descriptor, std::string_view data, std::string_view name) {
   while (!data.empty()) {
     const ssize_t count = write(descriptor, data.data(), data.size());
@@ -70,6 +74,12 @@ void write_all(int descriptor, std::string_view data, std::string_view name) {
       fail("write to", name);
     }
   }
+}
+
+std::pair<FileDescriptor, FileDescriptor> make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("create", "a pipe");
+  return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
 }
 
 void fill_standard_descriptors() {

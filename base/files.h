@@ -18,7 +18,13 @@ FileDescriptor open_file(const std::filesystem::path& path, int flags);
 /// Reads to the end. More than `limit` bytes is an error.
 std::string read_all(int descriptor, std::size_t limit, std::string_view name);
 
+/// Likewise for a whole file.
+std::string read_file(const std::filesystem::path& path, std::size_t limit);
+
 void write_all(int descriptor, std::string_view data, std::string_view name);
+
+/// The end to read, and the end to write.
+[[nodiscard]] std::pair<FileDescriptor, FileDescriptor> make_pipe();
 
 /// Opens /dev/null as stdin, stdout or stderr where one is closed, or else the next file or socket
 /// would take its number.

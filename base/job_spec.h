@@ -27,6 +27,12 @@ decltype(auto) edit_command(v1::JobSpec& spec, Visitor&& edit) {
   return spec.has_raw_command() ? edit(*spec.mutable_raw_command()) : edit(*spec.mutable_command());
 }
 
+/// A command's stdin, or a handler's payload.
+inline std::string& input_of(v1::JobSpec& spec) {
+  if (spec.has_handler()) return *spec.mutable_handler()->mutable_payload();
+  return *edit_command(spec, [](auto& command) { return command.mutable_stdin(); });
+}
+
 /// Adds a variable to either kind of command.
 inline void add_variable(v1::Command& command, std::string_view name, std::string_view value) {
   (*command.mutable_env())[std::string(name)] = value;

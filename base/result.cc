@@ -26,6 +26,14 @@ Error limit_exceeded(const std::string& limit, std::uint64_t value, std::uint64_
   return error;
 }
 
+Error too_many_open(const std::string& who, const std::string& what, std::uint64_t limit) {
+  Error error = limit_exceeded(what + " open at once for " + who, limit, limit + 1);
+  error.set_reason(v1::ERROR_REASON_TOO_MANY_CALLS);
+  (*error.mutable_metadata())["limit"] = what;
+  error.mutable_retry_delay()->set_seconds(1);
+  return error;
+}
+
 Error system_failure(const std::string& action, int error_number) {
   return make_error(error_number == ENOSPC ? v1::ERROR_REASON_DISK_FULL : v1::ERROR_REASON_INTERNAL,
                     action + ": " + std::generic_category().message(error_number));

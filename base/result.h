@@ -16,6 +16,8 @@ Error make_error(v1::ErrorReason reason, std::string message);
 Error invalid_argument(std::string message);
 /// Names a limit and its value, for a thing that passes it.
 Error limit_exceeded(const std::string& limit, std::uint64_t value, std::uint64_t actual);
+/// TOO_MANY_CALLS, for one who has `limit` of `what` open.
+Error too_many_open(const std::string& who, const std::string& what, std::uint64_t limit);
 /// "`action`: " and the text of an errno.
 Error system_failure(const std::string& action, int error_number);
 

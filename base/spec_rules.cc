@@ -1,8 +1,11 @@
 #include "base/spec_rules.h"
 
+#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cctype>
+#include <cmath>
 
 #include "base/job_spec.h"
 #include "base/limits.h"
@@ -41,7 +44,7 @@ void check_command(const Command& command, std::size_t bytes) {
   require(!has_nul(command.cwd()), "cwd must not contain a NUL");
   require(command.umask() <= ACCESSPERMS, "umask must be at most 0777 in octal");
   at_most(limits::kPathBytes, command.cwd().size(), "bytes in cwd");
-  at_most(limits::kStdinBytes, command.stdin().size(), "bytes of stdin");
+  at_most(limits::kDataBytes, command.stdin().size(), "bytes of stdin");
 
   for (const std::string& argument : command.argv()) {
     require(!has_nul(argument), "an argument must not contain a NUL");
@@ -50,16 +53,55 @@ void check_command(const Command& command, std::size_t bytes) {
   at_most(limits::kCommandBytes, bytes, "bytes of arguments and environment");
 }
 
+void check_call(const v1::JobSpec& spec) {
+  const v1::HandlerCall& call = spec.handler();
+  require_only_known_fields(call);
+  require(!call.name().empty(), "the handler has no name");
+  at_most(limits::kPoolNameBytes, call.name().size(), "bytes in a handler's name");
+  at_most(limits::kDataBytes, call.payload().size(), "bytes of payload");
+  require(spec.pool().empty() || spec.pool() == call.name(),
+          "a handler call cannot choose a pool: it runs in the handler's own");
+  require(!spec.has_limits(), "a handler call cannot set limits: the handler's own apply");
+}
+
 }  // namespace
+
+Result<> check_name(std::string_view whose, std::string_view name) {
+  const auto is_allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '-' || letter == '_';
+  };
+  if (!name.empty() && name.size() <= limits::kPoolNameBytes &&
+      std::ranges::all_of(name, is_allowed)) {
+    return {};
+  }
+  return invalid_argument(fmt::format("{} name has 1 to {} letters, digits, '-' and '_'", whose,
+                                      limits::kPoolNameBytes));
+}
+
+Result<> check_limits(const v1::Limits& wanted) {
+  constexpr std::uint32_t kMostProcesses = 4'000'000;  // The kernel refuses much more.
+  return attempt([&wanted] {
+    require_only_known_fields(wanted);
+    require(wanted.memory_bytes() == 0 || wanted.memory_bytes() >= kMiB,
+            "memory must be at least 1MiB");
+    require((wanted.cpus() == 0 && !std::signbit(wanted.cpus())) ||
+                (wanted.cpus() >= 0.01 && wanted.cpus() <= 4096),
+            "cpus must be from 0.01 to 4096");
+    at_most(kMostProcesses, wanted.processes(), "processes");
+  });
+}
 
 Result<> check_spec(const v1::JobSpec& spec, std::size_t shared_bytes) {
   return attempt([&] {
     require_only_known_fields(spec);
-    require_only_known_fields(spec.timeout());
-    require(spec.work_case() != v1::JobSpec::WORK_NOT_SET, "the job has no command");
-    require(!spec.has_timeout() || from_proto(spec.timeout()) > Duration::zero(),
-            "timeout must be above zero");
+    require(spec.work_case() != v1::JobSpec::WORK_NOT_SET, "the job has no command or handler");
+    if (spec.has_timeout()) {
+      require_only_known_fields(spec.timeout());
+      require(from_proto(spec.timeout()) > Duration::zero(), "timeout must be above zero");
+    }
     at_most(limits::kKeyBytes, spec.idempotency_key().size(), "bytes in idempotency_key");
+    if (spec.has_handler()) return check_call(spec);
+    if (spec.has_limits()) check_limits(spec.limits()).value();
     const std::size_t bytes = shared_bytes + check_variables(variables_of(spec)).value();
     visit_command(spec, [bytes](const auto& command) { check_command(command, bytes); });
   });

@@ -15,6 +15,11 @@ using VariableViews = std::vector<std::pair<std::string_view, std::string_view>>
 /// `shared_bytes` is what check_variables() gave for any further variables that it will get.
 Result<> check_spec(const v1::JobSpec& spec, std::size_t shared_bytes = 0);
 
+/// For a pool, a handler or a token. `whose` starts the error, as in "a pool's".
+Result<> check_name(std::string_view whose, std::string_view name);
+
+Result<> check_limits(const v1::Limits& wanted);
+
 /// What the variables count for against the limit on a command's size.
 Result<std::size_t> check_variables(const VariableViews& variables);
 

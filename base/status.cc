@@ -15,15 +15,18 @@ grpc::StatusCode code_for(v1::ErrorReason reason) {
     case v1::ERROR_REASON_LIMIT_EXCEEDED:
     case v1::ERROR_REASON_UNKNOWN_POOL: return grpc::INVALID_ARGUMENT;
     case v1::ERROR_REASON_KEY_CONFLICT: return grpc::ALREADY_EXISTS;
+    case v1::ERROR_REASON_CANNOT_ENFORCE:
     case v1::ERROR_REASON_OTHER_STORE:
     case v1::ERROR_REASON_OUTCOME_UNKNOWN: return grpc::FAILED_PRECONDITION;
     case v1::ERROR_REASON_JOB_EXPIRED:
     case v1::ERROR_REASON_JOB_NOT_FOUND: return grpc::NOT_FOUND;
+    case v1::ERROR_REASON_TOO_MANY_CALLS:
     case v1::ERROR_REASON_POOL_SATURATED: return grpc::RESOURCE_EXHAUSTED;
     case v1::ERROR_REASON_SHUTTING_DOWN:
     case v1::ERROR_REASON_DISK_FULL:
     case v1::ERROR_REASON_UNREACHABLE: return grpc::UNAVAILABLE;
     case v1::ERROR_REASON_NOT_ALLOWED: return grpc::PERMISSION_DENIED;
+    case v1::ERROR_REASON_UNAUTHENTICATED: return grpc::UNAUTHENTICATED;
     default: return grpc::INTERNAL;
   }
 }

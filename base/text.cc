@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/locale/utf.hpp>
+#include <cstring>
 #include <numeric>
 #include <vector>
 
@@ -78,6 +79,16 @@ std::string in_quotes(std::string_view text) {
   // Escaped, percent-encoded and sent twice, it must still fit in gRPC's 8 KiB for a status.
   constexpr std::size_t kLongest = 300;
   return "'" + printable(text.substr(0, kLongest)) + (text.size() > kLongest ? "...'" : "'");
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+std::string signal_name(int signal) {
+  const char* const name = sigabbrev_np(signal);
+  return name == nullptr ? fmt::format("signal {}", signal) : fmt::format("SIG{}", name);
 }
 
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {

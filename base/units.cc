@@ -142,14 +142,23 @@ google::protobuf::Duration to_proto(Duration duration) {
   return TimeUtil::NanosecondsToDuration(duration.count());
 }
 
+void set_time(google::protobuf::Timestamp& timestamp, Time time) {
+  const auto second = std::chrono::floor<std::chrono::seconds>(time);
+  timestamp.set_seconds(second.time_since_epoch().count());
+  timestamp.set_nanos(static_cast<std::int32_t>(Duration(time - second).count()));
+}
+
 google::protobuf::Timestamp timestamp_now() {
-  return TimeUtil::NanosecondsToTimestamp(
-      Duration(std::chrono::system_clock::now().time_since_epoch()).count());
+  google::protobuf::Timestamp now;
+  set_time(now, Time::clock::now());
+  return now;
 }
 
 Duration time_between(const google::protobuf::Timestamp& start,
                       const google::protobuf::Timestamp& end) {
-  return std::max(Duration::zero(), from_proto(end - start));  // The clock may have been set back.
+  const Duration time =
+      std::chrono::seconds(end.seconds() - start.seconds()) + Duration(end.nanos() - start.nanos());
+  return std::max(Duration::zero(), time);  // The clock may have been set back.
 }
 
 }  // namespace poold

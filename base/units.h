@@ -32,6 +32,9 @@ inline constexpr std::int32_t kUnboundedCapacity = -1;
 [[nodiscard]] Duration from_proto(const google::protobuf::Duration& duration);
 [[nodiscard]] google::protobuf::Duration to_proto(Duration duration);
 
+using Time = std::chrono::system_clock::time_point;
+
+void set_time(google::protobuf::Timestamp& timestamp, Time time);
 [[nodiscard]] google::protobuf::Timestamp timestamp_now();
 [[nodiscard]] Duration time_between(const google::protobuf::Timestamp& start,
                                     const google::protobuf::Timestamp& end);

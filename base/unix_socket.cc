@@ -2,9 +2,15 @@
 
 #include <sys/un.h>
 
+#include <array>
+
+#include "base/result.h"
+
 namespace poold {
 
 FileDescriptor connect_to(const std::filesystem::path& socket_path) {
+  errno = ENOENT;
+  if (socket_path.empty()) return {};
   FileDescriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
   socket_path.native().copy(address.sun_path, sizeof address.sun_path - 1);
@@ -13,6 +19,14 @@ FileDescriptor connect_to(const std::filesystem::path& socket_path) {
     return {};
   }
   return connection;
+}
+
+std::pair<FileDescriptor, FileDescriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw Failure(system_failure("cannot create a socket pair", errno));
+  }
+  return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
 }
 
 ucred peer_of(int socket) {

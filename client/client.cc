@@ -2,11 +2,13 @@
 
 #include <sys/stat.h>
 
+#include <thread>
 #include <utility>
 
 #include "base/job_spec.h"
 #include "base/locations.h"
 #include "client/connection.h"
+#include "client/diagnosis.h"
 
 namespace poold {
 namespace {
@@ -58,9 +60,7 @@ Result<> listen_to_drain(const Connection& connection, Method method, const Requ
       if (last) sink(*last);
       last = std::move(job);
     }
-    if (!last) return;
-    edit_command(*last->mutable_spec(),
-                 [&](auto& command) { command.mutable_stdin()->append(message.more_stdin()); });
+    if (last) input_of(*last->mutable_spec()) += message.more_stdin();
   });
   if (ended && last) sink(*last);
   return ended;
@@ -86,50 +86,66 @@ Request about_job(std::uint64_t id) {
 }
 
 template <class Request>
-Request submitting(v1::JobSpec spec, bool wait_for_room) {
+Result<v1::Job> offer(const Connection& connection,
+                      grpc::Status (Jobs::*method)(grpc::ClientContext*, const Request&, v1::Job*),
+                      v1::JobSpec spec, WhenFull when_full, Duration patience) {
   Request request;
   *request.mutable_job() = std::move(spec);
-  request.set_wait_for_room(wait_for_room);
-  return request;
+  request.set_wait_for_room(when_full == WhenFull::kWait);
+  for (const Deadline give_up_at = deadline_after(patience);;) {
+    Result<v1::Job> job = ask(connection, method, request);
+    const std::optional<Duration> delay =
+        job ? std::nullopt : back_off(job.error(), when_full, give_up_at);
+    if (!delay) return job;
+    std::this_thread::sleep_for(*delay);
+  }
 }
 
 }  // namespace
 
-std::filesystem::path default_socket() {
-  std::error_code absent;
-  const std::filesystem::path state_dir = personal_state_dir();
-  std::filesystem::path linked = read_symlink(state_dir / kSocketLink, absent);
-  if (!absent) return linked;
-  std::filesystem::path personal = personal_socket();
-  const bool has_had_one = exists(state_dir, absent) || exists(personal.parent_path(), absent);
-  return has_had_one ? personal : kSystemSocket;
+v1::JobSpec handler_call(std::string name, std::string payload) {
+  v1::JobSpec spec;
+  spec.mutable_handler()->set_name(std::move(name));
+  spec.mutable_handler()->set_payload(std::move(payload));
+  return spec;
 }
 
-Client::Client(std::filesystem::path socket, Duration patience)
-    : connection_(std::make_shared<Connection>(std::move(socket))), patience_(patience) {}
+Client::Client(Endpoint endpoint, Duration patience)
+    : connection_(std::make_shared<Connection>(std::move(endpoint))), patience_(patience) {}
 
-const std::filesystem::path& Client::socket() const { return connection_->socket(); }
+const Endpoint& Client::endpoint() const { return connection_->endpoint(); }
 
 Result<> Client::connect() const { return connection_->connect(); }
 
 Result<bool> Client::is_personal() const {
+  const Address& address = endpoint().address;
+  if (!address.is_unix()) return false;
   struct stat status{};
-  if (stat(socket().c_str(), &status) != 0)
-    return connection_->check({grpc::UNAVAILABLE, ""}).error();
-  return socket() != kSystemSocket && status.st_uid == geteuid();
+  if (stat(address.socket.c_str(), &status) != 0) return diagnose(endpoint());
+  return address.socket != kSystemSocket && status.st_uid == geteuid();
 }
 
-Result<v1::Job> Client::submit(v1::JobSpec spec, bool wait_for_room) const {
-  return ask(*connection_, &Jobs::Submit,
-             submitting<v1::SubmitRequest>(std::move(spec), wait_for_room));
+Result<v1::Job> Client::submit(v1::JobSpec spec, WhenFull when_full) const {
+  return offer(*connection_, &Jobs::Submit, std::move(spec), when_full, patience_);
 }
 
-Result<v1::Job> Client::run(v1::JobSpec spec, bool wait_for_room) const {
-  return ask(*connection_, &Jobs::Run, submitting<v1::RunRequest>(std::move(spec), wait_for_room));
+Result<v1::Job> Client::run(v1::JobSpec spec, WhenFull when_full) const {
+  Result<v1::Job> job = offer(*connection_, &Jobs::Run, std::move(spec), when_full, patience_);
+  return job ? with_whole_result(std::move(job).value()) : job;
 }
 
-JobStream Client::open_stream(v1::SubmitStreamRequest options) const {
-  return {connection_, std::move(options), patience_};
+JobStream Client::open_stream(v1::SubmitStreamRequest options, WhenFull when_full) const {
+  options.set_wait_for_room(when_full == WhenFull::kWait);
+  return {connection_, std::move(options), when_full, patience_};
+}
+
+Result<v1::Job> Client::with_whole_result(v1::Job job) const {
+  if (!job.spec().has_handler() || job.result().size() == job.stdout_bytes()) return job;
+  const Result<> read = read_output(
+      about_job<v1::ReadOutputRequest>(job.id()),
+      [&job](const v1::ReadOutputResponse& piece) { *job.mutable_result() += piece.data(); });
+  if (!read) return read.error();
+  return job;
 }
 
 Result<v1::Job> Client::get(std::uint64_t id, bool include_env) const {
@@ -207,6 +223,24 @@ Result<> Client::shutdown_now(const Sink<v1::Job>& drained) const {
 
 Result<> Client::read_drained(const Sink<v1::Job>& drained) const {
   return listen_to_drain(*connection_, &Admin::ReadDrained, v1::ReadDrainedRequest(), drained);
+}
+
+Result<v1::CreateTokenResponse> Client::create_token(const std::string& name, v1::Role role) const {
+  v1::CreateTokenRequest request;
+  request.set_name(name);
+  request.set_role(role);
+  return ask(*connection_, &Admin::CreateToken, request);
+}
+
+Result<v1::TokenList> Client::list_tokens() const {
+  return ask(*connection_, &Admin::ListTokens, v1::ListTokensRequest());
+}
+
+Result<v1::TokenList> Client::revoke_token(const std::string& name, const std::string& id) const {
+  v1::RevokeTokenRequest request;
+  request.set_name(name);
+  request.set_id(id);
+  return ask(*connection_, &Admin::RevokeToken, request);
 }
 
 }  // namespace poold

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -8,6 +7,7 @@
 
 #include "base/result.h"
 #include "base/units.h"
+#include "client/endpoint.h"
 #include "client/job_stream.h"
 #include "client/patience.h"
 #include "poold/v1/admin_service.pb.h"
@@ -15,8 +15,8 @@
 
 namespace poold {
 
-/// The socket of this user's personal daemon if they have ever had one, else the system service's.
-[[nodiscard]] std::filesystem::path default_socket();
+/// A call of a handler.
+[[nodiscard]] v1::JobSpec handler_call(std::string name, std::string payload);
 
 /// A blocking client for one daemon. Any number of threads may share it.
 ///
@@ -31,10 +31,9 @@ class Client {
   template <class T>
   using Sink = std::function<void(const T&)>;
 
-  explicit Client(std::filesystem::path socket = default_socket(),
-                  Duration patience = Patience::kDefault);
+  explicit Client(Endpoint endpoint = {}, Duration patience = Patience::kDefault);
 
-  [[nodiscard]] const std::filesystem::path& socket() const;
+  [[nodiscard]] const Endpoint& endpoint() const;
   /// Whether the daemon is this user's own. While it has no socket, that cannot be told.
   Result<bool> is_personal() const;
 
@@ -43,9 +42,15 @@ class Client {
 
   // Jobs.
 
-  Result<v1::Job> submit(v1::JobSpec spec, bool wait_for_room = false) const;
-  Result<v1::Job> run(v1::JobSpec spec, bool wait_for_room = false) const;
-  [[nodiscard]] JobStream open_stream(v1::SubmitStreamRequest options) const;
+  // Submitter has these two as futures, and is many times faster for many jobs.
+  Result<v1::Job> submit(v1::JobSpec spec, WhenFull when_full = WhenFull::kBackOff) const;
+  /// The job has a handler's whole result, however large.
+  Result<v1::Job> run(v1::JobSpec spec, WhenFull when_full = WhenFull::kBackOff) const;
+  /// `when_full` sets the options' wait_for_room.
+  [[nodiscard]] JobStream open_stream(v1::SubmitStreamRequest options,
+                                      WhenFull when_full = WhenFull::kBackOff) const;
+  /// Fetches a handler's result if it was too large for the reply.
+  Result<v1::Job> with_whole_result(v1::Job job) const;
   Result<v1::Job> get(std::uint64_t id, bool include_env = false) const;
   Result<v1::Job> wait(std::uint64_t id) const;
   Result<v1::Job> cancel(std::uint64_t id) const;
@@ -66,6 +71,10 @@ class Client {
   /// These give each drained job whole, however large its stdin.
   Result<> shutdown_now(const Sink<v1::Job>& drained) const;
   Result<> read_drained(const Sink<v1::Job>& drained) const;
+
+  Result<v1::CreateTokenResponse> create_token(const std::string& name, v1::Role role) const;
+  Result<v1::TokenList> list_tokens() const;
+  Result<v1::TokenList> revoke_token(const std::string& name, const std::string& id = {}) const;
 
  private:
   std::shared_ptr<const Connection> connection_;

@@ -7,9 +7,9 @@
 #include <cctype>
 #include <utility>
 
+#include "base/grpc_setup.h"
 #include "base/status.h"
-#include "base/text.h"
-#include "base/unix_socket.h"
+#include "client/diagnosis.h"
 
 namespace poold {
 namespace {
@@ -23,35 +23,43 @@ std::string uri_of(const std::filesystem::path& socket) {
   return uri;
 }
 
-// gRPC's own account of a failed connection is not for people.
-Error diagnose(const std::filesystem::path& socket) {
-  const FileDescriptor probe = connect_to(socket);
-  const int error = errno;
-  const std::string address = "unix:" + printable(socket.native());
-  if (probe) {
-    return make_error(v1::ERROR_REASON_UNREACHABLE,
-                      "lost the connection to the daemon at " + address);
-  }
-  if (error == EACCES) {
-    return make_error(v1::ERROR_REASON_NOT_ALLOWED, "not allowed to use the daemon at " + address);
-  }
-  return make_error(v1::ERROR_REASON_UNREACHABLE,
-                    error == ENOENT || error == ECONNREFUSED
-                        ? "no daemon is running at " + address + "; start poold, or name another"
-                        : system_failure("cannot connect to " + address, error).message());
+std::string uri_of(const Address& address) {
+  if (address.is_unix()) return uri_of(address.socket);
+  if (!is_ip_address(address.host)) return "dns:///" + address.text();
+  return (address.host.find(':') == std::string::npos ? "ipv4:" : "ipv6:") + address.text();
+}
+
+std::shared_ptr<grpc::ChannelCredentials> credentials_for(const Endpoint& endpoint) {
+  if (!endpoint.uses_tls()) return grpc::InsecureChannelCredentials();
+  return grpc::SslCredentials({.pem_root_certs = endpoint.ca,
+                               .pem_private_key = endpoint.cert_key,
+                               .pem_cert_chain = endpoint.cert});
 }
 
 }  // namespace
 
-Connection::Connection(std::filesystem::path socket) : socket_(std::move(socket)) {
+Connection::Connection(Endpoint endpoint)
+    : endpoint_(std::move(endpoint)), usable_(check_credentials(endpoint_)) {
+  prepare_grpc();
   grpc::ChannelArguments arguments;
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 200);
-  channel_ =
-      grpc::CreateCustomChannel(uri_of(socket_), grpc::InsecureChannelCredentials(), arguments);
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
+                   10'000);  // The time for one try, in spite of its name.
+  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  if (!endpoint_.address.is_unix()) {
+    // So that a machine that has vanished is noticed.
+    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
+    arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  }
+  // gRPC aborts on some bad credentials. With no target every call fails, and check() says why.
+  channel_ = usable_ ? grpc::CreateCustomChannel(uri_of(endpoint_.address),
+                                                 credentials_for(endpoint_), arguments)
+                     : grpc::CreateCustomChannel("", nullptr, arguments);
   jobs_ = v1::JobService::NewStub(channel_);
   admin_ = v1::AdminService::NewStub(channel_);
 }
@@ -60,13 +68,20 @@ Result<> Connection::connect() const {
   const MutexLock lock(mutex_);
   if (!store_id_.empty()) return {};
   grpc::ClientContext context;
+  show_token(context);
   v1::Stats stats;
   Result<> asked = check(admin().GetStats(&context, {}, &stats));
   store_id_ = stats.store_id();
   return asked;
 }
 
+void Connection::show_token(grpc::ClientContext& context) const {
+  if (usable_ && !endpoint_.token.empty())
+    context.AddMetadata("authorization", "Bearer " + endpoint_.token);
+}
+
 void Connection::prepare(grpc::ClientContext& context) const {
+  show_token(context);
   const MutexLock lock(mutex_);
   if (!store_id_.empty()) context.AddMetadata(kStoreHeader, store_id_);
 }
@@ -89,8 +104,9 @@ v1::AdminService::Stub& Connection::admin() const {
 
 Result<> Connection::check(const grpc::Status& status) const {
   if (status.ok()) return {};
+  if (!usable_) return usable_;
   Error error = to_error(status);
-  return error.reason() == v1::ERROR_REASON_UNREACHABLE ? diagnose(socket_) : error;
+  return error.reason() == v1::ERROR_REASON_UNREACHABLE ? diagnose(endpoint_) : error;
 }
 
 }  // namespace poold

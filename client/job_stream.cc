@@ -17,11 +17,12 @@ using Response = v1::SubmitStreamResponse;
 
 class JobStream::State {
  public:
-  State(std::shared_ptr<const Connection> connection, Request options, Duration patience)
+  State(std::shared_ptr<const Connection> connection, Request options, WhenFull when_full,
+        Duration patience)
       : connection_(std::move(connection)),
         options_(std::move(options)),
         patience_(patience),
-        jobs_(options_.report_outcomes()) {}
+        jobs_(options_.report_outcomes(), when_full, patience) {}
 
   template <class Job>
   void add(Job job) {
@@ -65,7 +66,7 @@ class JobStream::State {
   }
 
  private:
-  static constexpr std::size_t kMostUndecided = kMiB;
+  static constexpr std::size_t kMostUndecided = 4 * kMiB;
 
   // A thread of its own sends, since the daemon may not read until we have.
   struct Call {
@@ -93,9 +94,14 @@ class JobStream::State {
   // Nothing when this call has served its purpose.
   std::optional<Request> next_request(const std::stop_token& stop) {
     MutexLock lock(mutex_);
-    to_send_.wait(lock, stop,
-                  [this]() POOLD_REQUIRES(mutex_) { return jobs_.has_unsent() || is_spent(); });
-    if (stop.stop_requested() || !jobs_.has_unsent()) return {};
+    while (true) {
+      to_send_.wait(lock, stop,
+                    [this]() POOLD_REQUIRES(mutex_) { return jobs_.has_unsent() || is_spent(); });
+      if (stop.stop_requested() || !jobs_.has_unsent()) return {};
+      const Deadline time = jobs_.next_send();
+      if (Deadline::clock::now() >= time) break;
+      to_send_.wait_until(lock, stop, time, [] { return false; });
+    }
     Request request = options_;
     jobs_.fill(request);
     return request;
@@ -115,7 +121,8 @@ class JobStream::State {
     const MutexLock lock(mutex_);
     receiver_is_busy_ = true;
     Response news = jobs_.hear(std::move(response));
-    if (jobs_.undecided_bytes() < kMostUndecided) has_room_.notify_one();
+    if (jobs_.undecided_bytes() < kMostUndecided) has_room_.notify_all();
+    if (jobs_.has_unsent()) to_send_.notify_one();
     return news;
   }
 
@@ -153,8 +160,9 @@ class JobStream::State {
 };
 
 JobStream::JobStream(std::shared_ptr<const Connection> connection, Request options,
-                     Duration patience)
-    : state_(std::make_unique<State>(std::move(connection), std::move(options), patience)) {}
+                     WhenFull when_full, Duration patience)
+    : state_(std::make_unique<State>(std::move(connection), std::move(options), when_full,
+                                     patience)) {}
 
 JobStream::JobStream(JobStream&&) noexcept = default;
 

@@ -5,6 +5,7 @@
 
 #include "base/result.h"
 #include "base/units.h"
+#include "client/patience.h"
 #include "poold/v1/job_service.pb.h"
 
 namespace poold {
@@ -13,13 +14,14 @@ class Connection;
 
 /// Any number of jobs, over SubmitStream. One thread may add jobs while another receives.
 ///
-/// It batches by itself, and rides through a restart of the daemon: each job gets one verdict and
-/// at most one outcome, and is accepted at most once. A spec without a key is given one for that.
+/// It batches and backs off by itself, and rides through a restart of the daemon: each job gets one
+/// verdict and at most one outcome, and is accepted at most once. A spec without a key is given one
+/// for that.
 class JobStream {
  public:
   /// `options` is the request that jobs are sent in, without any.
   JobStream(std::shared_ptr<const Connection> connection, v1::SubmitStreamRequest options,
-            Duration patience);
+            WhenFull when_full, Duration patience);
   JobStream(JobStream&&) noexcept;
   /// Breaks the stream if it has not ended.
   ~JobStream();

@@ -1,11 +1,11 @@
 #include "client/open_jobs.h"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
-#include <random>
 #include <utility>
 
+#include "base/digest.h"
 #include "base/limits.h"
 #include "base/units.h"
 
@@ -14,35 +14,45 @@ namespace {
 
 constexpr std::size_t kBytesPerJob = 64;  // Besides its spec. It also bounds a request's count.
 
-std::string random_prefix() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
+template <class Item, class IsNews>
+void keep_news(google::protobuf::RepeatedPtrField<Item>& items, IsNews is_news) {
+  int kept = 0;
+  for (int index = 0; index < items.size(); ++index) {
+    if (is_news(items[index])) items.SwapElements(kept++, index);
+  }
+  items.DeleteSubrange(kept, items.size() - kept);
 }
 
 }  // namespace
 
-OpenJobs::OpenJobs(bool awaits_outcomes)
-    : awaits_outcomes_(awaits_outcomes), key_prefix_(random_prefix()) {}
+OpenJobs::OpenJobs(bool awaits_outcomes, WhenFull when_full, Duration patience)
+    : awaits_outcomes_(awaits_outcomes),
+      when_full_(when_full),
+      patience_(patience),
+      key_prefix_(random_hex(12)) {}
 
 void OpenJobs::add(v1::JobSpec spec) {
   // Ascending keys keep the store's index of them fast.
   if (spec.idempotency_key().empty())
-    spec.set_idempotency_key(fmt::format("{}-{:010x}", key_prefix_, added_));
+    spec.set_idempotency_key(fmt::format(FMT_COMPILE("{}-{:010x}"), key_prefix_, added_));
   const std::size_t bytes = kBytesPerJob + spec.ByteSizeLong();
   undecided_bytes_ += bytes;
-  jobs_[added_++] = {.spec = std::make_unique<v1::JobSpec>(std::move(spec)), .bytes = bytes};
+  jobs_.emplace_hint(jobs_.end(), added_++,
+                     Entry{.spec = std::make_unique<v1::JobSpec>(std::move(spec)), .bytes = bytes});
 }
 
 void OpenJobs::add(std::uint64_t id) { jobs_[added_++] = {.spec = nullptr, .id = id}; }
 
 void OpenJobs::start_over() {
-  next_to_send_ = sent_on_call_ = 0;
+  next_to_send_ = sent_on_call_ = on_their_way_ = 0;
+  rejected_.clear();
   on_call_.clear();
   turned_away_.reset();
 }
 
 bool OpenJobs::has_unsent() const {
-  return !turned_away_ && jobs_.lower_bound(next_to_send_) != jobs_.end();
+  return !turned_away_ && on_their_way_ < window_ &&
+         (!rejected_.empty() || (!jobs_.empty() && jobs_.rbegin()->first >= next_to_send_));
 }
 
 // A request has ids, or new specs, or resent ones.
@@ -50,13 +60,19 @@ void OpenJobs::fill(v1::SubmitStreamRequest& request) {
   constexpr std::size_t kRequestBytes = 64 * kKiB;  // Small enough for the first to start at once.
   const auto kind_of = [](const Entry& job) { return !job.spec ? 0 : job.first_sent ? 1 : 2; };
   const Deadline now = Deadline::clock::now();
-  auto next = jobs_.lower_bound(next_to_send_);
-  const int kind = kind_of(next->second);
-  if (next->second.spec && next->second.first_sent) {
-    *request.mutable_first_sent_ago() = to_proto(now - *next->second.first_sent);
+  auto unsent = jobs_.lower_bound(next_to_send_);
+  const auto first_in_line = [&] {
+    return rejected_.empty() ? unsent : jobs_.find(*rejected_.begin());
+  };
+  const Entry& first = first_in_line()->second;
+  const int kind = kind_of(first);
+  if (first.spec && first.first_sent) {
+    *request.mutable_first_sent_ago() = to_proto(now - *first.first_sent);
+    request.set_last_heard_id(last_heard_id_);
   }
-  for (std::size_t bytes = 0;
-       next != jobs_.end() && kind_of(next->second) == kind && bytes < kRequestBytes; ++next) {
+  for (std::size_t bytes = 0; bytes < kRequestBytes && on_their_way_ < window_; ++on_their_way_) {
+    const auto next = first_in_line();
+    if (next == jobs_.end() || kind_of(next->second) != kind) break;
     auto& [index, job] = *next;
     if (job.spec) {
       *request.add_jobs() = *job.spec;
@@ -66,53 +82,73 @@ void OpenJobs::fill(v1::SubmitStreamRequest& request) {
     job.first_sent = job.first_sent.value_or(now);
     bytes += std::max(job.bytes, kBytesPerJob);
     on_call_[sent_on_call_++] = index;
-    next_to_send_ = index + 1;
+    if (rejected_.erase(index) == 0) next_to_send_ = unsent++->first + 1;
   }
 }
 
-v1::SubmitStreamResponse OpenJobs::hear(v1::SubmitStreamResponse response) {
-  v1::SubmitStreamResponse news;
-  for (v1::Verdict& verdict : *response.mutable_verdicts()) hear(verdict, news);
-  for (v1::Outcome& outcome : *response.mutable_outcomes()) hear(outcome, news);
-  return news;
+bool OpenJobs::sends_again(std::uint64_t index, const Error& refusal) {
+  // Work that has begun waits for the restart. Work that has not is better taken elsewhere.
+  if (refusal.reason() == v1::ERROR_REASON_SHUTTING_DOWN && last_heard_id_ != 0) {
+    turned_away_ = refusal;
+    return true;
+  }
+  const Deadline give_up_at = give_up_at_.value_or(deadline_after(patience_));
+  const std::optional<Duration> delay = back_off(refusal, when_full_, give_up_at);
+  if (!delay) return false;
+  give_up_at_ = give_up_at;
+  next_send_ = deadline_after(*delay);
+  window_ = 1;
+  rejected_.insert(index);
+  return true;
 }
 
-void OpenJobs::hear(v1::Verdict& verdict, v1::SubmitStreamResponse& news) {
+v1::SubmitStreamResponse OpenJobs::hear(v1::SubmitStreamResponse response) {
+  std::vector<v1::Outcome> expired;
+  keep_news(*response.mutable_verdicts(),
+            [&](v1::Verdict& verdict) { return hear(verdict, expired); });
+  keep_news(*response.mutable_outcomes(), [this](v1::Outcome& outcome) { return hear(outcome); });
+  for (v1::Outcome& outcome : expired) *response.add_outcomes() = std::move(outcome);
+  return response;
+}
+
+bool OpenJobs::hear(v1::Verdict& verdict, std::vector<v1::Outcome>& expired) {
   const std::uint64_t index = on_call_.at(verdict.index());
   Entry& job = jobs_.at(index);
   const bool is_last = verdict.has_error() || !awaits_outcomes_;
   if (is_last) on_call_.erase(verdict.index());
-  // Work that has begun waits for the restart. Work that has not is better taken elsewhere.
-  if (verdict.error().reason() == v1::ERROR_REASON_SHUTTING_DOWN && has_accepted_) {
+  --on_their_way_;
+  if (verdict.has_error() && sends_again(index, verdict.error())) {
     job.first_sent.reset();
-    turned_away_ = verdict.error();
-    return;
+    return false;
   }
-  has_accepted_ |= !verdict.has_error();
+  if (!verdict.has_error()) {
+    last_heard_id_ = std::max(last_heard_id_, verdict.id());
+    give_up_at_.reset();
+    if (window_ < SIZE_MAX) ++window_;
+  }
   verdict.set_index(index);
-  if (!std::exchange(job.has_verdict, true)) {
-    *news.add_verdicts() = verdict;
-  } else if (verdict.has_error()) {  // It expired while we were away.
-    v1::Outcome& outcome = *news.add_outcomes();
-    outcome.set_index(index);
-    *outcome.mutable_error() = verdict.error();
+  const bool is_news = !std::exchange(job.has_verdict, true);
+  if (!is_news && verdict.has_error()) {  // While we were away.
+    expired.emplace_back().set_index(index);
+    *expired.back().mutable_error() = verdict.error();
   }
   undecided_bytes_ -= std::exchange(job.bytes, 0);
   job.spec.reset();
   job.id = verdict.id();
   if (is_last) jobs_.erase(index);
+  return is_news;
 }
 
-void OpenJobs::hear(v1::Outcome& outcome, v1::SubmitStreamResponse& news) {
+bool OpenJobs::hear(v1::Outcome& outcome) {
   const std::uint64_t index = on_call_.at(outcome.index());
   on_call_.erase(outcome.index());
   if (outcome.error().reason() == v1::ERROR_REASON_SHUTTING_DOWN) {
     turned_away_ = outcome.error();
-    return;
+    return false;
   }
   outcome.set_index(index);
-  *news.add_outcomes() = std::move(outcome);
   jobs_.erase(index);
+  return true;
 }
 
 }  // namespace poold

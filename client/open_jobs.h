@@ -4,9 +4,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
+#include "client/patience.h"
 #include "poold/deadline.h"
 #include "poold/v1/job_service.pb.h"
 
@@ -16,7 +19,7 @@ namespace poold {
 /// A call numbers the jobs that it is sent, and this turns its numbers into the stream's.
 class OpenJobs {
  public:
-  explicit OpenJobs(bool awaits_outcomes);
+  OpenJobs(bool awaits_outcomes, WhenFull when_full, Duration patience);
 
   void add(v1::JobSpec spec);
   void add(std::uint64_t id);
@@ -24,6 +27,8 @@ class OpenJobs {
   /// Every job is to be sent again, on a new call.
   void start_over();
   [[nodiscard]] bool has_unsent() const;
+  /// When they may be sent.
+  [[nodiscard]] Deadline next_send() const { return next_send_; }
   /// Moves the next few into `request`, which must have none.
   void fill(v1::SubmitStreamRequest& request);
 
@@ -37,7 +42,7 @@ class OpenJobs {
   /// the next daemon, and no more are sent to this one.
   [[nodiscard]] const std::optional<v1::Error>& turned_away() const { return turned_away_; }
   /// Whether this call has nothing more to tell.
-  [[nodiscard]] bool call_is_spent() const { return on_call_.empty(); }
+  [[nodiscard]] bool call_is_spent() const { return on_call_.empty() && !has_unsent(); }
 
  private:
   struct Entry {
@@ -48,15 +53,27 @@ class OpenJobs {
     bool has_verdict = false;
   };
 
-  void hear(v1::Verdict& verdict, v1::SubmitStreamResponse& news);
-  void hear(v1::Outcome& outcome, v1::SubmitStreamResponse& news);
+  bool sends_again(std::uint64_t index, const Error& refusal);
+  // True if it is news.
+  bool hear(v1::Verdict& verdict, std::vector<v1::Outcome>& expired);
+  bool hear(v1::Outcome& outcome);
 
   const bool awaits_outcomes_;
+  const WhenFull when_full_;
+  const Duration patience_;
   const std::string key_prefix_;
   std::uint64_t added_ = 0;
   std::map<std::uint64_t, Entry> jobs_;
   std::size_t undecided_bytes_ = 0;
-  bool has_accepted_ = false;
+  std::uint64_t last_heard_id_ = 0;
+
+  // Backing off. After a rejection, one job at a time is on its way, and one more for each that is
+  // accepted.
+  std::set<std::uint64_t> rejected_;
+  Deadline next_send_;
+  std::optional<Deadline> give_up_at_;
+  std::size_t window_ = SIZE_MAX;
+  std::size_t on_their_way_ = 0;
 
   std::uint64_t next_to_send_ = 0;
   std::uint64_t sent_on_call_ = 0;

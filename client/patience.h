@@ -1,10 +1,24 @@
 #pragma once
 
+#include <optional>
+
 #include "base/result.h"
 #include "base/units.h"
 #include "poold/deadline.h"
 
 namespace poold {
+
+/// What a submission does when its pool is saturated.
+enum class WhenFull {
+  kBackOff,  ///< Comes again when the daemon says to, for as long as the client has patience.
+  kWait,     ///< Waits in the daemon's line, for as long as it takes.
+  kFail,     ///< Gives POOL_SATURATED.
+};
+
+/// How long to wait after a refusal: what the daemon has asked for and up to half as much again, so
+/// that clients spread out. Nothing if it is not to be tried again.
+[[nodiscard]] std::optional<Duration> back_off(const Error& refusal, WhenFull when_full,
+                                               Deadline give_up_at);
 
 /// How long a client goes on trying to reach a daemon that has gone. Each outage gets all of it.
 class Patience {

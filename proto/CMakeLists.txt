@@ -21,14 +21,16 @@ function(poold_generate target kind)
   add_custom_target(${target}_sources DEPENDS ${sources})
   add_dependencies(${target} ${target}_sources)
   add_dependencies(poold_generated ${target}_sources)
-  target_include_directories(${target} SYSTEM PUBLIC ${out})
+  target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${out}>)
   target_compile_options(${target} PRIVATE -w)
 endfunction()
 
-set(services poold/v1/admin_service poold/v1/job_service grpc/health/v1/health)
+set(services poold/v1/admin_service poold/v1/job_service grpc/health/v1/health
+  grpc/reflection/v1alpha/reflection)
 
 poold_generate(poold_messages pb ${services}
-  poold/v1/error poold/v1/job poold/v1/pool google/rpc/error_details google/rpc/status)
+  poold/v1/access poold/v1/error poold/v1/job poold/v1/pool
+  google/rpc/error_details google/rpc/status poolctl/servers)
 target_link_libraries(poold_messages PUBLIC poold_protobuf)
 
 poold_generate(poold_services grpc.pb ${services})

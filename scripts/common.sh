@@ -6,7 +6,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(
   ca-certificates cmake g++ ninja-build pkg-config
   libboost1.81-dev libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libspdlog-dev
-  libsqlite3-dev libssl-dev libtomlplusplus-dev protobuf-compiler protobuf-compiler-grpc
+  libsqlite3-dev libssl-dev libsystemd-dev libtomlplusplus-dev prometheus-cpp-dev
+  protobuf-compiler protobuf-compiler-grpc
 )
 # shellcheck disable=SC2034 # The scripts use it.
 test_packages=(

@@ -5,6 +5,14 @@ add_subdirectory(rpc)
 add_subdirectory(run)
 add_subdirectory(store)
 
-add_executable(poold daemon.cc main.cc)
-target_compile_definitions(poold PRIVATE POOLD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(poold PRIVATE poold_host poold_rpc CLI11::CLI11)
+add_library(poold_server STATIC daemon.cc flags.cc serve.cc)
+add_library(poold::server ALIAS poold_server)
+target_compile_definitions(poold_server
+  PUBLIC $<BUILD_INTERFACE:POOLD_LAUNCHER="$<TARGET_FILE:poold-launcher>">
+  PRIVATE POOLD_VERSION="${PROJECT_VERSION}")
+target_compile_features(poold_server PUBLIC cxx_std_20)
+target_include_directories(poold_server PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(poold_server PRIVATE poold_host poold_rpc CLI11::CLI11)
+
+add_executable(poold main.cc)
+target_link_libraries(poold PRIVATE poold::server)

@@ -4,13 +4,18 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <list>
 #include <optional>
 
+#include "base/text.h"
 #include "server/host/listener.h"
+#include "server/host/metrics.h"
+#include "server/host/metrics_endpoint.h"
 #include "server/host/process.h"
+#include "server/host/service_manager.h"
 #include "server/host/state_dir.h"
 #include "server/jobs/engine.h"
 #include "server/rpc/server.h"
@@ -22,11 +27,24 @@ namespace {
 namespace asio = boost::asio;
 using namespace std::chrono_literals;
 
+std::vector<Account> accounts_in(const Config& config) {
+  std::vector<Account> accounts;
+  accounts.reserve(config.pools.size());
+  for (const auto& [name, pool] : config.pools) accounts.push_back(pool.account);
+  return accounts;
+}
+
 class Daemon {
  public:
-  Daemon(const Config& config, std::function<Result<Config>()> reload)
-      : config_(config), reload_(std::move(reload)), state_dir_(config.state_dir) {
-    for (const auto& socket : config.sockets) listeners_.emplace_back(io_, socket);
+  Daemon(const Config& config, std::function<Result<Config>()> reload,
+         const std::filesystem::path& launcher)
+      : config_(config),
+        reload_(std::move(reload)),
+        state_dir_(config.state_dir),
+        launcher_(launcher, Delegation::take(), accounts_in(config)) {
+    give_up_privileges();
+    for (const Address& address : config.listen) listeners_.emplace_back(io_, address);
+    if (config.metrics_listen) metrics_listener_.emplace(io_, *config.metrics_listen);
     raise_open_file_limit();
     store_ = open_sqlite_store(state_dir_.database());
     engine_.emplace(
@@ -36,25 +54,66 @@ class Daemon {
             .output_dir = state_dir_.outputs(),
             .announce = [this](Phase phase) { asio::post(io_, [this, phase] { enter(phase); }); }},
         config);
-    server_.emplace(*engine_);
+    server_.emplace(*engine_, config);
   }
 
   void run() {
-    state_dir_.link_socket(config_.sockets.front());
-    for (Listener& listener : listeners_) {
-      listener.start([this](FileDescriptor connection) { server_->adopt(std::move(connection)); });
+    const auto local = std::ranges::find_if(config_.listen, &Address::is_unix);
+    if (local != config_.listen.end()) state_dir_.link_socket(local->socket);
+    share_sockets();
+    if (metrics_listener_) {
+      metrics_listener_->start([this](FileDescriptor connection, const Peer&) {
+        metrics_.serve(std::move(connection));
+      });
+      spdlog::info("metrics are at http://{}/metrics", metrics_listener_->address().text());
     }
+    std::vector<std::string> addresses;
+    for (Listener& listener : listeners_) {
+      listener.start(std::bind_front(&rpc::Server::adopt, &*server_));
+      addresses.push_back(printable(listener.address().text()));
+    }
+    spdlog::info("listening on {}", fmt::join(addresses, " and "));
     await_signal();
+    service_manager::report_ready();
+    report_progress();
     io_.run();
-    for (const Listener& listener : listeners_) listener.disconnect_all();
   }
 
  private:
+  void share_sockets() {
+    const AccessConfig& access = config_.access;
+    for (const Listener& listener : listeners_)
+      listener.set_shared(!access.users.empty() || !access.groups.empty());
+  }
+
+  // The question goes by the threads that handle calls and commit jobs, and back to this one.
+  void measure(std::function<void(const Measurements&)> use) {
+    server_->post([this, use = std::move(use)]() mutable {
+      engine_->measure([this, use = std::move(use)](Result<Measurements> now) {
+        asio::post(io_, [use, now = std::move(now).value()] { use(now); });
+      });
+    });
+  }
+
+  void report_progress() {
+    const std::optional<Duration> interval = service_manager::progress_interval();
+    if (!interval) return;
+    measure([this, interval](const Measurements& now) {
+      service_manager::report_progress(now, phase_ == Phase::kServing    ? "Serving"
+                                            : phase_ == Phase::kDraining ? "Draining"
+                                                                         : "Stopping");
+      // It needs this long at most once its last job has ended.
+      if (phase_ >= Phase::kStopping) service_manager::report_stopping(2 * kLongestLinger);
+      progress_.expires_after(*interval);
+      progress_.async_wait([this](const boost::system::error_code&) { report_progress(); });
+    });
+  }
+
   void await_signal() {
     signals_.async_wait([this](const boost::system::error_code& cancelled, int signal) {
       if (cancelled) return;
       if (signal == SIGHUP) {
-        reload();
+        if (phase_ < Phase::kStopping) reload();
       } else {
         stop();
       }
@@ -63,16 +122,28 @@ class Daemon {
   }
 
   void reload() {
-    Result<Config> fresh = reload_();
-    if (!fresh) {
+    service_manager::report_reloading();
+    if (Result<Config> fresh = reload_()) {
+      adopt(std::move(fresh).value());
+    } else {
       spdlog::error("the configuration stays as it is: {}", fresh.error().message());
-      return;
     }
-    if (fresh->sockets != config_.sockets || fresh->state_dir != config_.state_dir) {
-      spdlog::warn("a change of listen or state_dir needs a restart");
+    // Whoever asked for it may count on it once the other threads have caught up.
+    measure([](const Measurements&) { service_manager::report_ready(); });
+  }
+
+  void adopt(Config fresh) {
+    if (fresh.listen != config_.listen || fresh.metrics_listen != config_.metrics_listen ||
+        fresh.tls != config_.tls || fresh.state_dir != config_.state_dir) {
+      spdlog::warn("a change of listen, metrics_listen, [tls] or state_dir needs a restart");
     }
-    config_.stop_timeout = fresh->stop_timeout;
-    engine_->reconfigure(std::move(fresh).value());
+    config_.stop_timeout = fresh.stop_timeout;
+    fresh.access.job_accounts.merge(
+        config_.access.job_accounts);  // Their jobs may still be running.
+    config_.access = fresh.access;
+    server_->configure(fresh.access);
+    share_sockets();
+    engine_->reconfigure(std::move(fresh));
     spdlog::info("configuration reloaded");
   }
 
@@ -84,6 +155,7 @@ class Daemon {
   }
 
   void enter(Phase phase) {
+    phase_ = phase;
     server_->announce(phase);
     if (phase == Phase::kStopped)
       linger(0, deadline_after(kPatience), deadline_after(kLongestLinger));
@@ -109,13 +181,20 @@ class Daemon {
   Config config_;
   const std::function<Result<Config>()> reload_;
   bool signalled_ = false;
+  Phase phase_ = Phase::kServing;
 
   asio::io_context io_{1};
   asio::signal_set signals_{io_, SIGTERM, SIGINT, SIGHUP};
   asio::steady_timer linger_{io_};
+  asio::steady_timer progress_{io_};
   StateDir state_dir_;
+  Launcher launcher_;
   std::list<Listener> listeners_;
-  Launcher launcher_{Launcher::beside_this_program()};
+  std::optional<Listener> metrics_listener_;
+  MetricsEndpoint metrics_{
+      io_, [this](const std::function<void(std::string)>& respond) {
+        measure([respond](const Measurements& now) { respond(metrics_page(now)); });
+      }};
   std::unique_ptr<Store> store_;
   std::optional<Engine> engine_;
   std::optional<rpc::Server> server_;
@@ -123,8 +202,9 @@ class Daemon {
 
 }  // namespace
 
-void run_daemon(const Config& config, const std::function<Result<Config>()>& reload) {
-  Daemon(config, reload).run();
+void run_daemon(const Config& config, const std::function<Result<Config>()>& reload,
+                const std::filesystem::path& launcher) {
+  Daemon(config, reload, launcher).run();
   spdlog::info("stopped");
 }
 

@@ -23,6 +23,8 @@ if(POOLD_BUILD_DAEMON)
     SOURCES server/config_test.cc server/engine_test.cc server/power_loss_test.cc
       server/state_machine_test.cc server/store_test.cc
     LIBRARIES poold_jobs SQLite::SQLite3)
+  add_executable(sort_lines ../examples/handlers/sort_lines.cc)
+  add_subdirectory(../examples/server examples)
   add_subdirectory(bench)
   if(POOLD_FUZZ)
     add_subdirectory(fuzz)

@@ -4,6 +4,7 @@ add_library(poolctl_input STATIC
   batch_input.cc
   command_template.cc
   interpreters.cc
+  json.cc
   line_reader.cc
   placeholder.cc
   shell_script.cc
@@ -21,6 +22,8 @@ add_executable(poolctl
   main.cc
   printing.cc
   progress_line.cc
-  submitting.cc)
+  servers.cc
+  submitting.cc
+  tokens.cc)
 target_compile_definitions(poolctl PRIVATE POOLD_VERSION="${PROJECT_VERSION}")
-target_link_libraries(poolctl PRIVATE poolctl_input poold::client poold::pool CLI11::CLI11)
+target_link_libraries(poolctl PRIVATE poolctl_input poold::client poold::pool poold_grpc CLI11::CLI11)

@@ -13,6 +13,7 @@
 #include "base/unix_socket.h"
 #include "client/poolctl/arguments.h"
 #include "client/poolctl/commands.h"
+#include "client/poolctl/describe.h"
 #include "client/poolctl/printing.h"
 
 namespace poold::ctl {
@@ -88,12 +89,12 @@ std::string changes_in(const v1::UpdatePoolResponse& response) {
 }
 
 // The daemon's process, so that a script can start the next one as soon as poolctl returns.
-// One in another PID namespace cannot be waited for.
+// One in another PID namespace, or at a TCP address, cannot be waited for.
 class DaemonProcess {
  public:
   explicit DaemonProcess(const Client& client)
-      : process_(static_cast<int>(
-            syscall(SYS_pidfd_open, peer_of(connect_to(client.socket()).get()).pid, 0))) {}
+      : process_(static_cast<int>(syscall(
+            SYS_pidfd_open, peer_of(connect_to(client.endpoint().address.socket).get()).pid, 0))) {}
 
   void await_exit() const {
     pollfd exited{.fd = process_.get(), .events = POLLIN, .revents = 0};
@@ -155,7 +156,9 @@ int stats(const Client& client, const Options& options) {
   }
   const auto print_stats = [&](const v1::Stats& now) {
     if (options.json) return print(json_line(now));
-    for (const v1::PoolStats& pool : now.pools()) table.add(row_of(pool));
+    for (const v1::PoolStats& pool : now.pools()) {
+      if (options.selection.pool || is_of_interest(pool)) table.add(row_of(pool));
+    }
     table.flush();
   };
   if (options.watch) {
@@ -167,7 +170,10 @@ int stats(const Client& client, const Options& options) {
   const v1::Stats now = client.stats(pool_of(options)).value();
   print_stats(now);
   for (const v1::PoolStats& pool : now.pools()) {
-    if (options.json || pool.overridden().empty()) continue;
+    if (options.json) break;
+    if (!pool.problem().empty())
+      print(fmt::format("! {}: {}\n", printable(pool.name()), printable(pool.problem())));
+    if (pool.overridden().empty()) continue;
     print(fmt::format("* {}: {} set by resize, over the config file\n", printable(pool.name()),
                       printable(fmt::format("{}", fmt::join(pool.overridden(), ", ")))));
   }

@@ -28,22 +28,27 @@ class Batch {
       : client_(client),
         options_(options),
         input_(options, client.is_personal().value()),
-        stream_(client.open_stream(stream_options())),
+        stream_(client.open_stream(stream_options(), options.job.wait_for_room.value_or(true)
+                                                         ? WhenFull::kWait
+                                                         : WhenFull::kFail)),
         feeder_(input_, stream_, options.batch.most_unfinished.value_or(UINT64_MAX)) {}
 
   int run() {
     const Result<> heard = attempt([this] {
       while (std::optional<v1::SubmitStreamResponse> response = stream_.receive().value()) {
+        Gathering gathering;
         for (const v1::Verdict& verdict : response->verdicts()) hear(verdict);
         for (v1::Outcome& outcome : *response->mutable_outcomes()) hear(std::move(outcome));
+        gathering.flush();
         const Feeder::Progress now = feeder_.progress();
         progress_.show(now.settled, now.sent, failed_);
       }
     });
     progress_.clear();
     // Results that were waiting for their turn will not get one.
-    for (const auto& [index, outcome] : held_) {
-      if (!attempt([&] { present(outcome); })) unfinished_[index] = outcome.job().id();
+    for (const auto& [index, held] : held_) {
+      if (!attempt([&] { present(held.outcome, held.line); }))
+        unfinished_[index] = held.outcome.job().id();
     }
     return conclude(heard);
   }
@@ -54,16 +59,21 @@ class Batch {
     std::vector<std::uint64_t> lines;
   };
 
+  struct Held {
+    v1::Outcome outcome;
+    std::uint64_t line = 0;
+  };
+
   // Held for --keep-order. Beyond this, outputs are fetched again when their turn comes.
   static constexpr std::size_t kMostHeldBytes = 16 * kMiB;
 
   [[nodiscard]] v1::SubmitStreamRequest stream_options() const {
-    const bool attached = !options_.batch.detach;
+    const bool attached = !options_.job.detach;
     v1::SubmitStreamRequest request;
-    request.set_wait_for_room(options_.job.wait_for_room.value_or(true));
     request.set_report_outcomes(attached);
     request.set_cancel_on_disconnect(attached);
     request.set_will_read_output(attached && !options_.json);
+    request.set_brief_outcomes(!options_.json && !options_.batch.jobs);
     request.mutable_env()->insert(input_.shared_env().begin(), input_.shared_env().end());
     return request;
   }
@@ -73,7 +83,7 @@ class Batch {
     all_there_is.set_index(verdict.index());
     if (verdict.has_error()) {
       refused(verdict);
-    } else if (options_.batch.detach) {
+    } else if (options_.job.detach) {
       all_there_is.mutable_job()->set_id(verdict.id());
       all_there_is.mutable_job()->set_state(verdict.state());
     } else {
@@ -94,10 +104,10 @@ class Batch {
   void hear(v1::Outcome outcome) {
     const std::uint64_t index = outcome.index();
     unfinished_.erase(index);
-    if (options_.batch.keep_order || options_.batch.detach) {
+    if (options_.batch.keep_order || options_.job.detach) {
       present_in_order(std::move(outcome));
     } else {
-      present(outcome);
+      present(outcome, feeder_.line_of(index));
     }
     feeder_.settle(index);
   }
@@ -106,17 +116,21 @@ class Batch {
     if (held_bytes_ > kMostHeldBytes) {
       std::string().swap(*outcome.mutable_stdout_data());
       std::string().swap(*outcome.mutable_stderr_data());
+      if (outcome.has_job() && !options_.json)
+        std::string().swap(*outcome.mutable_job()->mutable_result());
     }
     held_bytes_ += outcome.ByteSizeLong();
-    held_[outcome.index()].Swap(&outcome);
+    Held& held = held_[outcome.index()];
+    held.line = feeder_.line_of(outcome.index());
+    held.outcome = std::move(outcome);
     while (const auto next = held_.extract(presented_)) {
-      held_bytes_ -= next.mapped().ByteSizeLong();
-      present(next.mapped());
+      held_bytes_ -= next.mapped().outcome.ByteSizeLong();
+      present(next.mapped().outcome, next.mapped().line);
       ++presented_;
     }
   }
 
-  void present(const v1::Outcome& outcome) {
+  void present(const v1::Outcome& outcome, std::uint64_t line) {
     if (outcome.has_error()) {
       ++accepted_;
       ++failed_;
@@ -124,17 +138,19 @@ class Batch {
     }
     if (!outcome.has_job()) return;
     const v1::Job& job = outcome.job();
-    const bool failed = options_.batch.detach ? job.state() == v1::JOB_STATE_DISCARDED
-                                              : job.state() != v1::JOB_STATE_SUCCEEDED;
-    if (failed || options_.json || options_.batch.detach ||
+    const bool failed = options_.job.detach ? job.state() == v1::JOB_STATE_DISCARDED
+                                            : job.state() != v1::JOB_STATE_SUCCEEDED;
+    if (failed || options_.json || options_.job.detach || options_.job.handler ||
         job.stdout_bytes() + job.stderr_bytes() > 0) {
       progress_.clear();
     }
     Result<> printed;
     if (options_.json) {
       print(json_line(job));
-    } else if (options_.batch.detach) {
+    } else if (options_.job.detach) {
       print(fmt::format("{}\n", job.id()));
+    } else if (options_.job.handler || job.spec().has_handler()) {
+      if (!failed) printed = print_result_as_line(job);
     } else {
       printed = print_whole_output(outcome);
     }
@@ -146,7 +162,17 @@ class Batch {
     if (!failed) return;
     ++failed_;
     discarded_ += job.state() == v1::JOB_STATE_DISCARDED ? 1 : 0;
-    complain(outcome_of(job) + (job.has_spec() ? ": " + command_line_of(job.spec()) : ""));
+    complain(outcome_of(job) + (job.spec().has_handler() ? fmt::format(" (line {})", line)
+                                : job.has_spec()         ? ": " + command_line_of(job.spec())
+                                                         : ""));
+  }
+
+  Result<> print_result_as_line(const v1::Job& job) const {
+    const char end = options_.batch.null_separated ? '\0' : '\n';
+    Result<bool> has_end = print_result(client_, job, end);
+    if (!has_end) return has_end.error();
+    if (!has_end.value()) print({&end, 1});
+    return {};
   }
 
   Result<> print_whole_output(const v1::Outcome& outcome) const {
@@ -209,7 +235,7 @@ class Batch {
   ProgressLine progress_;
 
   std::map<std::uint64_t, std::uint64_t> unfinished_;  // Their ids, by index.
-  std::map<std::uint64_t, v1::Outcome> held_;
+  std::map<std::uint64_t, Held> held_;
   std::size_t held_bytes_ = 0;
   std::uint64_t presented_ = 0;
 
@@ -223,7 +249,7 @@ class Batch {
 
 int batch(const Client& client, const Options& options) {
   if (options.batch.most_unfinished == 0U) throw Failure(invalid_argument("-j must be at least 1"));
-  if (options.batch.most_unfinished && options.batch.detach) {
+  if (options.batch.most_unfinished && options.job.detach) {
     throw Failure(invalid_argument(
         "-j needs poolctl to stay, and --detach has it leave; resize the pool instead"));
   }

@@ -1,22 +1,25 @@
 #include "client/poolctl/batch_input.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/util/json_util.h>
 
 #include <array>
 
 #include "base/limits.h"
 #include "base/spec_rules.h"
-#include "base/text.h"
+#include "client/poolctl/json.h"
 
 namespace poold::ctl {
 namespace {
 
 std::string input_name(const Options& options) {
   const Text& file = options.batch.jobs ? options.batch.jobs : options.batch.commands;
-  if (file.has_value() == !options.job.command.empty()) {
+  if ((file || options.job.handler) == !options.job.command.empty()) {
+    throw Failure(invalid_argument(
+        "give one of: a command after --, --commands FILE, --jobs FILE, --handler NAME"));
+  }
+  if (options.job.handler && options.job.input) {
     throw Failure(
-        invalid_argument("give one of: a command after --, --commands FILE, --jobs FILE"));
+        invalid_argument("--stdin does not apply to --handler, whose payloads are the lines"));
   }
   if (options.batch.jobs && options.job.shell) {
     throw Failure(
@@ -30,13 +33,8 @@ std::string input_name(const Options& options) {
 
 v1::JobSpec parse_spec(const std::string& json) {
   v1::JobSpec spec;
-  const auto status = google::protobuf::util::JsonStringToMessage(json, &spec);
-  if (status.ok()) return spec;
-  // Below its first line, the parser draws where in the text it was.
-  const std::string problem(status.message());
-  throw Failure(invalid_argument(
-      "not a JSON job spec: " +
-      printable(problem.substr(0, std::min<std::size_t>(problem.find('\n'), 200)))));
+  argument("not a JSON job spec", parse_json(json, spec));
+  return spec;
 }
 
 }  // namespace
@@ -54,12 +52,14 @@ BatchInput::BatchInput(const Options& options, bool is_personal)
 
 void BatchInput::read(const Sink& sink, const std::stop_token& stop) {
   LineReader lines(file_, options_.batch.null_separated ? '\0' : '\n',
-                   options_.batch.jobs ? limits::kRequestBytes : limits::kArgumentBytes);
+                   options_.batch.jobs    ? limits::kRequestBytes
+                   : options_.job.handler ? limits::kDataBytes
+                                          : limits::kArgumentBytes);
   std::uint64_t count = 0;
   try {
     while (lines.read_more(stop)) {
-      while (const std::optional<std::string> line = lines.next()) {
-        v1::JobSpec spec = spec_for(*line, ++count);
+      while (std::optional<std::string> line = lines.next()) {
+        v1::JobSpec spec = spec_for(std::move(*line), ++count);
         if (options_.job.key)
           spec.set_idempotency_key(fmt::format("{}-{}", *options_.job.key, count));
         check_spec(spec).value();
@@ -72,7 +72,8 @@ void BatchInput::read(const Sink& sink, const std::stop_token& stop) {
   }
 }
 
-v1::JobSpec BatchInput::spec_for(const std::string& line, std::uint64_t number) const {
+v1::JobSpec BatchInput::spec_for(std::string line, std::uint64_t number) const {
+  if (options_.job.handler) return specs_.make_call(std::move(line));
   if (template_) return specs_.make(template_->expand(line, number));
   if (options_.batch.commands) return specs_.make(shell_argv(std::array{line}));
   return specs_.complete(parse_spec(line));

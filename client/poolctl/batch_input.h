@@ -29,7 +29,7 @@ class BatchInput {
   [[nodiscard]] std::string place_of(std::uint64_t line_number) const;
 
  private:
-  [[nodiscard]] v1::JobSpec spec_for(const std::string& line, std::uint64_t number) const;
+  [[nodiscard]] v1::JobSpec spec_for(std::string line, std::uint64_t number) const;
 
   const Options& options_;
   InputFile file_;

@@ -54,25 +54,25 @@ CLI::Option* add_ids(App& app, Selection& selection, const std::string& help) {
 
 void add_global_options(App& app, Options& options) {
   for (CLI::Option* const option :
-       {add_text(app, "--server", "ADDRESS", options.server,
-                 "unix:PATH. Default: $POOLD_SERVER, else your own daemon"),
+       {add_text(
+            app, "--server", "ADDRESS", options.server.address,
+            "unix:PATH, HOST:PORT or a saved name. Default: $POOLD_SERVER, else your own daemon"),
+        add_text(app, "--token-file", "FILE", options.server.token_file,
+                 "A token. Default: $POOLD_TOKEN"),
+        add_text(app, "--ca", "FILE", options.server.ca, "The daemon's certificate, or its CA's"),
+        add_text(app, "--cert", "FILE", options.server.cert, "A client certificate"),
+        add_text(app, "--cert-key", "FILE", options.server.cert_key, "Its key"),
         add_text(app, "--patience", "DURATION", options.patience,
                  "How long to wait for a daemon that has gone. Default: 1m"),
-        app.add_flag("--system", options.system, "Use the system service"),
+        app.add_flag("--system", options.server.system, "Use the system service"),
         app.add_flag("--json", options.json, "Print JSON, one object a line")}) {
     option->group("Global options");
   }
 }
 
+// Those that a handler call takes too.
 void add_job_options(App& app, JobOptions& job) {
-  app.prefix_command();
-  add_text(app, "--pool", "NAME", job.pool, "The pool to run in");
-  app.add_option("--env", job.env, "Set a variable, or pass yours on")
-      ->type_name("K[=V]")
-      ->allow_extra_args(false);
-  add_text(app, "--cwd", "DIR", job.cwd, "The directory to run in");
   add_text(app, "--stdin", "FILE", job.input, "The job's input; - is poolctl's own");
-  app.add_flag("--shell", job.shell, "Run the command with /bin/sh");
   add_text(app, "--timeout", "DURATION", job.timeout,
            "Stop it after this long, such as 90s or 1h30m");
   add_number(app, "--priority", job.priority, "Higher starts first. Default: 0");
@@ -83,15 +83,34 @@ void add_job_options(App& app, JobOptions& job) {
       "If the pool is full, wait instead of being rejected");
 }
 
-void add_batch_options(App& app, BatchOptions& batch) {
+void add_command_options(App& app, JobOptions& job) {
+  app.prefix_command();
+  add_job_options(app, job);
+  add_text(app, "--pool", "NAME", job.pool, "The pool to run in");
+  app.add_option("--env", job.env, "Set a variable, or pass yours on")
+      ->type_name("K[=V]")
+      ->allow_extra_args(false);
+  add_text(app, "--cwd", "DIR", job.cwd, "The directory to run in");
+  app.add_flag("--shell", job.shell, "Run the command with /bin/sh");
+  add_text(app, "--memory", "SIZE", job.memory, "Kill it if it needs more, such as 512M");
+  add_text(app, "--cpus", "N", job.cpus, "Give it at most this many processors' time, such as 0.5");
+  add_number(app, "--processes", job.processes,
+             "Let it have at most this many processes and threads");
+}
+
+void add_batch_options(App& app, BatchOptions& batch, JobOptions& job) {
   CLI::Option* const commands = add_text(app, "--commands", "FILE", batch.commands,
                                          "Run each line of FILE as a shell command");
   add_text(app, "--jobs", "FILE", batch.jobs, "Run each line of FILE as a JSON job spec")
       ->excludes(commands);
+  add_text(app, "--handler", "NAME", job.handler,
+           "Call it with each line, and print each result as a line")
+      ->excludes(commands)
+      ->excludes("--jobs");
   app.add_flag("-0,--null", batch.null_separated, "Lines end with NUL, as from find -print0");
   add_number(app, "-j", batch.most_unfinished, "Keep at most N jobs unfinished");
   app.add_flag("-k,--keep-order", batch.keep_order, "Print outputs in the order of the input");
-  app.add_flag("--detach", batch.detach, "Print the ids, and do not wait");
+  app.add_flag("--detach", job.detach, "Print the ids, and do not wait");
 }
 
 void add_filters(App& app, Selection& selection) {
@@ -127,6 +146,8 @@ class Parser {
     add_submitting();
     add_inspecting();
     add_administering();
+    add_tokens();
+    add_servers();
   }
 
   Command parse(std::span<char*> arguments) {
@@ -140,14 +161,14 @@ class Parser {
     } catch (const CLI::ParseError& error) {
       refuse(printable(error.what()));
     }
-    if (const std::vector<std::string> unknown = app_.remaining(); !unknown.empty()) {
-      refuse_word(unknown.front());
+    const App* const chosen = &innermost();
+    if (!commands_.contains(chosen) || !app_.remaining().empty()) {
+      const App& parent = app_.remaining().empty() ? *chosen : app_;
+      if (parent.remaining().empty()) refuse("a subcommand is needed");
+      refuse_word(parent, parent.remaining().front());
     }
-    if (app_.get_subcommands().empty()) refuse("a subcommand is needed");
-
-    const App* const chosen = app_.get_subcommands().front();
     std::vector<std::string>& command = options_.job.command = chosen->remaining();
-    if (!command.empty() && command.front().starts_with('-')) refuse_word(command.front());
+    if (!command.empty() && command.front().starts_with('-')) refuse_word(*chosen, command.front());
     if (dashes != arguments.end()) {
       command.insert(command.end(), command.empty() ? std::next(dashes) : dashes, arguments.end());
     }
@@ -156,24 +177,37 @@ class Parser {
   }
 
  private:
-  [[noreturn]] void refuse(const std::string& problem) const {
-    const std::vector<App*> chosen = app_.get_subcommands();
-    throw Failure(invalid_argument(fmt::format("{}; see poolctl {}--help", problem,
-                                               chosen.empty() ? "" : chosen[0]->get_name() + " ")));
+  [[nodiscard]] const App& innermost() const {
+    const App* app = &app_;
+    while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
+    return *app;
   }
 
-  [[noreturn]] void refuse_word(const std::string& word) const {
+  [[noreturn]] void refuse(const std::string& problem) const {
+    std::string words;
+    for (const App* app = &innermost(); app != nullptr; app = app->get_parent())
+      words.insert(0, app->get_name() + " ");
+    throw Failure(invalid_argument(fmt::format("{}; see {}--help", problem, words)));
+  }
+
+  [[noreturn]] void refuse_word(const App& parent, const std::string& word) const {
     if (word.starts_with('-')) refuse("there is no option " + in_quotes(word));
     std::vector<std::string_view> names;
-    for (const App* const known : app_.get_subcommands(nullptr))
+    for (const App* const known : parent.get_subcommands(nullptr))
       names.emplace_back(known->get_name());
     refuse(fmt::format("there is no subcommand {}; the nearest is '{}'", in_quotes(word),
                        nearest(word, names)));
   }
 
+  App& add_group(const std::string& name, const std::string& help) {
+    App& group = *app_.add_subcommand(name, help)->require_subcommand(0, 1);
+    add_global_options(group, options_);
+    return group;
+  }
+
   App& add(const std::string& name, Command command, const std::string& help,
-           const std::string& example) {
-    App& subcommand = *app_.add_subcommand(name, help);
+           const std::string& example, App* group = nullptr) {
+    App& subcommand = *(group == nullptr ? app_ : *group).add_subcommand(name, help);
     subcommand.allow_extras(false)->footer("Example:\n  " + example + "\n");
     add_global_options(subcommand, options_);
     commands_[&subcommand] = command;
@@ -181,17 +215,22 @@ class Parser {
   }
 
   void add_submitting() {
-    add_job_options(add("run", run, "Run a command, stream its output, and exit as it does",
-                        "poolctl run --timeout 10m -- make -C docs"),
-                    options_.job);
-    add_job_options(add("submit", submit, "Queue a command, and print the job's id",
-                        "poolctl submit -- gzip -k big.log"),
-                    options_.job);
+    add_command_options(add("run", run, "Run a command, stream its output, and exit as it does",
+                            "poolctl run --timeout 10m -- make -C docs"),
+                        options_.job);
+    add_command_options(add("submit", submit, "Queue a command, and print the job's id",
+                            "poolctl submit -- gzip -k big.log"),
+                        options_.job);
+    App& calling = add("call", call, "Call a handler with stdin, and print its result",
+                       "poolctl call thumbnail < big.png > small.png");
+    add_text(calling, "HANDLER", "", options_.job.handler, "Its name")->required();
+    calling.add_flag("--detach", options_.job.detach, "Print the id, and do not wait");
+    add_job_options(calling, options_.job);
     App& many =
         add("batch", batch, "Run a job for each line of input, with {} standing for the line",
             "find . -name '*.png' | poolctl batch -- convert {} {.}.jpg");
-    add_batch_options(many, options_.batch);
-    add_job_options(many, options_.job);
+    add_batch_options(many, options_.batch, options_.job);
+    add_command_options(many, options_.job);
   }
 
   void add_inspecting() {
@@ -248,6 +287,33 @@ class Parser {
       add_text(*draining, "--output", "FILE", options_.output,
                "Write them here, for your eyes only");
     }
+  }
+
+  void add_tokens() {
+    App& group = add_group("token", "Create, list and revoke tokens for remote clients");
+    App& creating = add("create", create_token, "Create a token, and print it this once",
+                        "poolctl token create ci --role run > ci.token", &group);
+    add_text(creating, "NAME", "", options_.name, "Whose it is")->required();
+    add_text(creating, "--role", "ROLE", options_.role, "read, call, run or admin")->required();
+    add("list", list_tokens, "List the tokens", "poolctl token list", &group);
+    App& revoking = add("revoke", revoke_token, "Revoke the tokens of a name, and end their calls",
+                        "poolctl token revoke ci", &group);
+    add_text(revoking, "NAME", "", options_.name, "Whose they are")->required();
+    add_text(revoking, "--id", "ID", options_.token_id, "Only this one, from poolctl token list");
+  }
+
+  void add_servers() {
+    App& group = add_group("server", "Save remote daemons under names, for --server");
+    App& adding =
+        add("add", add_server, "Try a daemon, and save its address and credentials",
+            "poolctl server add build build.example.org:7411 --ca build.pem --token-file ci.token",
+            &group);
+    add_text(adding, "NAME", "", options_.name, "What to call it")->required();
+    add_text(adding, "ADDRESS", "", options_.server.address, "HOST:PORT")->required();
+    add("list", list_servers, "List the saved daemons", "poolctl server list", &group);
+    add_text(add("remove", remove_server, "Forget one", "poolctl server remove build", &group),
+             "NAME", "", options_.name, "Its name")
+        ->required();
   }
 
   Options& options_;

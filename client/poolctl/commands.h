@@ -11,6 +11,7 @@ using Command = int (*)(const Client&, const Options&);
 // submitting.cc
 int run(const Client& client, const Options& options);
 int submit(const Client& client, const Options& options);
+int call(const Client& client, const Options& options);
 
 // batch.cc
 int batch(const Client& client, const Options& options);
@@ -28,5 +29,15 @@ int resize(const Client& client, const Options& options);
 int shutdown(const Client& client, const Options& options);
 int shutdown_now(const Client& client, const Options& options);
 int drained(const Client& client, const Options& options);
+
+// tokens.cc
+int create_token(const Client& client, const Options& options);
+int list_tokens(const Client& client, const Options& options);
+int revoke_token(const Client& client, const Options& options);
+
+// servers.cc
+int add_server(const Client& client, const Options& options);
+int list_servers(const Client& client, const Options& options);
+int remove_server(const Client& client, const Options& options);
 
 }  // namespace poold::ctl

@@ -1,5 +1,6 @@
 #include "client/poolctl/describe.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 
 #include "base/enum_names.h"
 #include "base/job_spec.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace poold::ctl {
@@ -26,6 +28,8 @@ std::string shell_word(std::string_view word) {
 }  // namespace
 
 std::string command_line_of(const v1::JobSpec& spec) {
+  if (spec.has_handler()) return "call " + printable(spec.handler().name());
+  if (spec.work_case() == v1::JobSpec::WORK_NOT_SET) return "(another caller's)";
   std::string line;
   for (const std::string& word :
        visit_command(spec, [](const auto& command) { return command.argv(); })) {
@@ -36,16 +40,25 @@ std::string command_line_of(const v1::JobSpec& spec) {
 
 std::string cause_of(const v1::Job& job) {
   if (!job.error().empty()) return printable(job.error());
-  if (job.signal() != 0) {
-    const char* const name = sigabbrev_np(job.signal());
-    return name == nullptr ? fmt::format("killed by signal {}", job.signal())
-                           : fmt::format("killed by SIG{}", name);
-  }
-  return job.has_exit_code() ? fmt::format("exit status {}", job.exit_code()) : "it never ran";
+  if (job.signal() != 0) return "killed by " + signal_name(job.signal());
+  if (job.has_exit_code()) return fmt::format("exit status {}", job.exit_code());
+  return job.attempts() == 0 ? "it never ran" : "only its caller may see why";
 }
 
 std::string outcome_of(const v1::Job& job) {
   return fmt::format("job {} {}: {}", job.id(), name_of(job.state()), cause_of(job));
+}
+
+bool is_of_interest(const v1::PoolStats& pool) {
+  return pool.name() != kEchoHandler || pool.task_count() + pool.rejected_count() > 0 ||
+         !pool.overridden().empty();
+}
+
+std::string local_time(const google::protobuf::Timestamp& time) {
+  const std::time_t seconds = time.seconds();
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  return fmt::format("{:%F %T}", local);
 }
 
 std::string ranges_of(std::vector<std::uint64_t> numbers) {

@@ -5,11 +5,12 @@
 
 #include "base/result.h"
 #include "poold/v1/job.pb.h"
+#include "poold/v1/pool.pb.h"
 
 // Jobs in words. The results are safe to print.
 namespace poold::ctl {
 
-/// As it would be typed in a shell.
+/// As it would be typed in a shell, or "call NAME".
 [[nodiscard]] std::string command_line_of(const v1::JobSpec& spec);
 
 /// Why a finished job did not succeed, as in "exit status 2".
@@ -17,6 +18,11 @@ namespace poold::ctl {
 
 /// "job 7 failed: exit status 2".
 [[nodiscard]] std::string outcome_of(const v1::Job& job);
+
+/// Every daemon has the handler `echo`, so tables leave it out until it has been used.
+[[nodiscard]] bool is_of_interest(const v1::PoolStats& pool);
+
+[[nodiscard]] std::string local_time(const google::protobuf::Timestamp& time);
 
 /// "3, 7-9, 12".
 [[nodiscard]] std::string ranges_of(std::vector<std::uint64_t> numbers);

@@ -11,6 +11,7 @@ int exit_status_of(const Error& error) {
     case v1::ERROR_REASON_INVALID_ARGUMENT:
     case v1::ERROR_REASON_LIMIT_EXCEEDED:
     case v1::ERROR_REASON_UNKNOWN_POOL:
+    case v1::ERROR_REASON_CANNOT_ENFORCE:
     case v1::ERROR_REASON_KEY_CONFLICT: return EX_USAGE;
     case v1::ERROR_REASON_JOB_EXPIRED:
     case v1::ERROR_REASON_JOB_NOT_FOUND: return EX_NOINPUT;
@@ -19,7 +20,9 @@ int exit_status_of(const Error& error) {
     case v1::ERROR_REASON_OUTCOME_UNKNOWN:
     case v1::ERROR_REASON_SHUTTING_DOWN: return EX_UNAVAILABLE;
     case v1::ERROR_REASON_POOL_SATURATED:
+    case v1::ERROR_REASON_TOO_MANY_CALLS:
     case v1::ERROR_REASON_DISK_FULL: return EX_TEMPFAIL;
+    case v1::ERROR_REASON_UNAUTHENTICATED:
     case v1::ERROR_REASON_NOT_ALLOWED: return EX_NOPERM;
     default: return EX_SOFTWARE;
   }

@@ -1,6 +1,6 @@
 // poolctl wait, show, list, logs and cancel.
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -97,10 +97,6 @@ void await_all(const Client& client, const std::vector<std::uint64_t>& ids,
     throw Failure(naming_unfinished(heard.error(), {unfinished.begin(), unfinished.end()}));
 }
 
-std::string local_time(const google::protobuf::Timestamp& time) {
-  return fmt::format("{:%F %T}", fmt::localtime(static_cast<std::time_t>(time.seconds())));
-}
-
 std::string run_time_of(const v1::Job& job) {
   if (!job.has_start_time()) return "-";
   return format_duration(
@@ -118,6 +114,10 @@ void add_spec(Table& table, const v1::JobSpec& spec) {
   const std::string cwd = visit_command(spec, [](const auto& command) { return command.cwd(); });
   if (!cwd.empty()) table.add({"directory", cwd});
   if (spec.has_timeout()) table.add({"timeout", format_duration(from_proto(spec.timeout()))});
+  const v1::Limits& limits = spec.limits();
+  if (limits.memory_bytes() != 0) table.add({"memory", format_size(limits.memory_bytes())});
+  if (limits.cpus() != 0) table.add({"cpus", fmt::format("{}", limits.cpus())});
+  if (limits.processes() != 0) table.add({"processes", std::to_string(limits.processes())});
   if (spec.priority() != 0) table.add({"priority", std::to_string(spec.priority())});
   if (!spec.idempotency_key().empty()) table.add({"key", spec.idempotency_key()});
   for (const auto& [name, value] :
@@ -128,10 +128,14 @@ void add_spec(Table& table, const v1::JobSpec& spec) {
 }
 
 void add_history(Table& table, const v1::Job& job) {
+  table.add({"caller", job.caller()});
   table.add({"submitted", local_time(job.submit_time())});
   if (job.has_start_time()) table.add({"started", local_time(job.start_time())});
   if (job.has_finish_time()) table.add({"finished", local_time(job.finish_time())});
   if (job.has_start_time()) table.add({"run time", run_time_of(job)});
+  if (job.spec().has_handler() && job.state() == v1::JOB_STATE_SUCCEEDED) {
+    table.add({"result", format_size(job.stdout_bytes())});
+  }
   if (!job.has_cpu_time()) return;
   table.add({"cpu time", format_duration(from_proto(job.cpu_time()))});
   table.add({"peak memory", format_size(job.peak_memory_bytes())});

@@ -1,12 +1,13 @@
 #include "client/poolctl/line_reader.h"
 
-#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <array>
 #include <utility>
 
 #include "base/limits.h"
+#include "base/poll.h"
+#include "base/text.h"
 #include "base/units.h"
 
 namespace poold::ctl {
@@ -46,8 +47,7 @@ std::string_view LineReader::cleaned(std::string_view line) const {
     throw Failure(invalid_argument("the line contains a NUL; for NUL-separated input, add -0"));
   }
   // Files that were joined may each have begun with a byte-order mark.
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  line = without_byte_order_mark(line);
   while (line.ends_with('\r')) line.remove_suffix(1);
   if (line.find('\r') != std::string_view::npos) {
     throw Failure(invalid_argument(
@@ -62,10 +62,8 @@ bool LineReader::read_more(const std::stop_token& stop) {
   searched_ -= std::exchange(start_, 0);
 
   const std::stop_callback wake(stop, [this] { eventfd_write(stopped_.get(), 1); });
-  std::array<pollfd, 2> events{{{.fd = file_.descriptor(), .events = POLLIN, .revents = 0},
-                                {.fd = stopped_.get(), .events = POLLIN, .revents = 0}}};
-  while (poll(events.data(), events.size(), -1) < 0) {
-  }
+  std::array events{readable(file_.descriptor()), readable(stopped_.get())};
+  while (events[0].revents == 0 && events[1].revents == 0) poll_until(events);
   if (stop.stop_requested()) return false;
 
   std::array<char, 64 * kKiB> block{};

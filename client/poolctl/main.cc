@@ -1,31 +1,30 @@
-#include <absl/synchronization/mutex.h>
+#include <grpc/grpc.h>
 
 #include <cstdlib>
 
 #include "base/files.h"
-#include "base/locations.h"
 #include "client/poolctl/arguments.h"
 #include "client/poolctl/command_line.h"
 #include "client/poolctl/exit_status.h"
+#include "client/poolctl/servers.h"
 
 namespace poold::ctl {
 namespace {
 
-std::filesystem::path chosen_socket(const Options& options) {
-  if (options.system && options.server) {
-    throw Failure(invalid_argument("--system and --server name two daemons; give one"));
-  }
-  if (options.system) return kSystemSocket;
-  const char* const variable = std::getenv("POOLD_SERVER");
-  const std::string address = options.server.value_or(variable == nullptr ? "" : variable);
-  return parse_address(address.empty() ? "unix:" + default_socket().native() : address).value();
+// gRPC would print its own account of a failed handshake beside ours. Jobs get this environment.
+void start_grpc_quietly() {
+  constexpr const char* kVariable = "GRPC_VERBOSITY";
+  if (std::getenv(kVariable) != nullptr) return;
+  setenv(kVariable, "NONE", 0);
+  grpc_init();
+  unsetenv(kVariable);
 }
 
 // It exits with the client still open: shutting gRPC down takes longer than most commands do.
 [[noreturn]] void run_and_exit(Command command, const Options& options) {
-  // Debian's Abseil looks for deadlocks, which is slow and has aborted programs inside gRPC.
-  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  const Client client(chosen_socket(options),
+  Endpoint endpoint = chosen_endpoint(options.server);
+  if (!endpoint.address.is_unix()) start_grpc_quietly();
+  const Client client(std::move(endpoint),
                       options.patience ? argument("--patience", parse_duration(*options.patience))
                                        : Patience::kDefault);
   try {

@@ -18,9 +18,14 @@ struct JobOptions {
   Text input;
   Text timeout;
   Text key;
+  Text handler;
+  Text memory;
+  Text cpus;
+  std::optional<std::uint32_t> processes;
   std::optional<std::int32_t> priority;
   bool shell = false;
   std::optional<bool> wait_for_room;
+  bool detach = false;
 };
 
 struct BatchOptions {
@@ -29,7 +34,6 @@ struct BatchOptions {
   std::optional<std::uint64_t> most_unfinished;
   bool null_separated = false;
   bool keep_order = false;
-  bool detach = false;
 };
 
 /// Which jobs a command is about.
@@ -53,10 +57,19 @@ struct ResizeOptions {
   bool reset = false;
 };
 
-struct Options {
-  Text server;
-  Text patience;
+/// Which daemon, and how to be let in.
+struct ServerOptions {
+  Text address;
+  Text token_file;
+  Text ca;
+  Text cert;
+  Text cert_key;
   bool system = false;
+};
+
+struct Options {
+  ServerOptions server;
+  Text patience;
   bool json = false;
 
   JobOptions job;
@@ -71,6 +84,9 @@ struct Options {
   Text interval;
   bool wait = false;
   Text output;
+  Text name;  ///< Of a token or a saved server.
+  Text role;
+  Text token_id;
 };
 
 }  // namespace poold::ctl

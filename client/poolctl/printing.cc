@@ -1,7 +1,6 @@
 #include "client/poolctl/printing.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/util/json_util.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/result.h"
 #include "base/text.h"
 
@@ -16,6 +16,7 @@ namespace poold::ctl {
 namespace {
 
 bool line_is_open = false;
+Gathering* gathering = nullptr;
 
 void write_or_die(int descriptor, std::string_view text, std::string_view name) {
   [[maybe_unused]] static const auto kInherited = std::signal(SIGPIPE, SIG_DFL);
@@ -29,9 +30,32 @@ void write_or_die(int descriptor, std::string_view text, std::string_view name) 
 
 }  // namespace
 
-void print(std::string_view text) { write_or_die(STDOUT_FILENO, text, "stdout"); }
+Gathering::Gathering() { gathering = this; }
 
-void print_to_stderr(std::string_view text) { write_or_die(STDERR_FILENO, text, "stderr"); }
+Gathering::~Gathering() {
+  gathering = nullptr;
+  std::ignore = attempt([this] { flush(); });  // Another error is on its way.
+}
+
+void Gathering::add(std::string_view text) {
+  constexpr std::size_t kMostBytes = 64 * kKiB;
+  if (text_.size() + text.size() > kMostBytes) flush();
+  if (text.size() > kMostBytes) return write_or_die(STDOUT_FILENO, text, "stdout");
+  text_ += text;
+}
+
+void Gathering::flush() { write_or_die(STDOUT_FILENO, std::exchange(text_, {}), "stdout"); }
+
+void print(std::string_view text) {
+  if (gathering != nullptr) return gathering->add(text);
+  write_or_die(STDOUT_FILENO, text, "stdout");
+}
+
+void print_to_stderr(std::string_view text) {
+  if (text.empty()) return;
+  if (gathering != nullptr) gathering->flush();  // The two may be one terminal or file.
+  write_or_die(STDERR_FILENO, text, "stderr");
+}
 
 bool at_start_of_line() { return !line_is_open; }
 
@@ -40,19 +64,22 @@ void complain(std::string_view message) {
   std::ignore = attempt([&] { print_to_stderr(fmt::format("poolctl: {}\n", message)); });
 }
 
-std::string json_line(const google::protobuf::Message& message) {
-  google::protobuf::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  options.always_print_primitive_fields = true;
-  std::string json;
-  const auto status = google::protobuf::util::MessageToJsonString(message, &json, options);
-  if (!status.ok())
-    throw Failure(make_error(v1::ERROR_REASON_INTERNAL, printable(status.ToString())));
-  return json + '\n';
-}
-
 void print_output(const v1::ReadOutputResponse& piece) {
   (piece.stream() == v1::OUTPUT_STREAM_STDERR ? print_to_stderr : print)(piece.data());
+}
+
+Result<bool> print_result(const Client& client, const v1::Job& job, char end) {
+  print(job.result());
+  bool has_end = job.result().ends_with(end);
+  if (job.result().size() == job.stdout_bytes()) return has_end;
+  v1::ReadOutputRequest request;
+  request.set_id(job.id());
+  const Result<> read = client.read_output(request, [&](const v1::ReadOutputResponse& piece) {
+    print(piece.data());
+    if (!piece.data().empty()) has_end = piece.data().ends_with(end);
+  });
+  if (!read) return read.error();
+  return has_end;
 }
 
 void Table::add(Row row) {

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 
 #include "base/files.h"
@@ -75,10 +76,42 @@ void set_command(v1::JobSpec& spec, v1::RawCommand raw) {
   *spec.mutable_command() = std::move(command);
 }
 
+v1::Limits limits_from(const JobOptions& options) {
+  v1::Limits limits;
+  const auto above_zero = [](const char* option, auto amount) {
+    if (!(amount > 0))
+      throw Failure(invalid_argument(std::string(option) + " must be a number above zero"));
+    return amount;
+  };
+  if (options.memory)
+    limits.set_memory_bytes(
+        above_zero("--memory", argument("--memory", parse_size(*options.memory))));
+  if (options.processes) limits.set_processes(above_zero("--processes", *options.processes));
+  if (const Text& text = options.cpus) {
+    double cpus = 0;
+    const char* const end = text->data() + text->size();
+    limits.set_cpus(
+        above_zero("--cpus", std::from_chars(text->data(), end, cpus).ptr == end ? cpus : 0));
+  }
+  return limits;
+}
+
 }  // namespace
 
 SpecMaker::SpecMaker(const JobOptions& options, bool is_personal)
-    : priority_(options.priority), cwd_(options.cwd), env_(variables_from(options.env)) {
+    : priority_(options.priority),
+      handler_(options.handler),
+      cwd_(options.cwd),
+      env_(variables_from(options.env)) {
+  if (options.memory || options.cpus || options.processes)
+    *overrides_.mutable_limits() = limits_from(options);
+  if (handler_ &&
+      (options.pool || cwd_ || !env_.empty() || options.shell || overrides_.has_limits())) {
+    throw Failure(
+        invalid_argument("a handler has its own pool, environment, directory and limits, so a call "
+                         "cannot set them"));
+  }
+  if (handler_) text_argument("the handler's name", *handler_);
   if (options.pool) overrides_.set_pool(text_argument("--pool", *options.pool));
   if (options.key) overrides_.set_idempotency_key(text_argument("--key", *options.key));
   if (options.timeout) {
@@ -88,9 +121,10 @@ SpecMaker::SpecMaker(const JobOptions& options, bool is_personal)
   if (options.input) {
     const InputFile file(*options.input);
     input_ = argument("--stdin", attempt([&] {
-                        return read_all(file.descriptor(), limits::kStdinBytes, file.name());
+                        return read_all(file.descriptor(), limits::kDataBytes, file.name());
                       }));
   }
+  if (handler_) return;
   if (is_personal) shell_ = this_shell();
   blank_ = complete(v1::JobSpec());
 }
@@ -119,6 +153,13 @@ v1::JobSpec SpecMaker::make(const std::vector<std::string>& argv) const {
   return spec;
 }
 
+v1::JobSpec SpecMaker::make_call(std::string payload) const {
+  v1::JobSpec spec;
+  spec.mutable_handler()->set_name(*handler_);
+  spec.mutable_handler()->set_payload(input_ ? *input_ : std::move(payload));
+  return with_options(std::move(spec));
+}
+
 Variables SpecMaker::take_shared_env() {
   Variables env(blank_.command().env().begin(), blank_.command().env().end());
   if (blank_.has_command()) blank_.mutable_command()->clear_env();
@@ -126,9 +167,18 @@ Variables SpecMaker::take_shared_env() {
 }
 
 v1::JobSpec SpecMaker::complete(v1::JobSpec spec) const {
-  set_command(spec, complete(raw_command_of(spec)));
+  if (!spec.has_handler()) set_command(spec, complete(raw_command_of(spec)));
+  return with_options(std::move(spec));
+}
+
+v1::JobSpec SpecMaker::with_options(v1::JobSpec spec) const {
   if (overrides_.has_timeout()) spec.clear_timeout();
   spec.MergeFrom(overrides_);
+  if (spec.has_handler()) {
+    // In a file of both kinds, these options are for the commands.
+    if (!overrides_.pool().empty()) spec.clear_pool();
+    if (overrides_.has_limits()) spec.clear_limits();
+  }
   if (priority_) spec.set_priority(*priority_);
   return spec;
 }

@@ -19,6 +19,9 @@ class SpecMaker {
 
   [[nodiscard]] v1::JobSpec make(const std::vector<std::string>& argv) const;
 
+  /// A call of the handler that the options name. `--stdin` replaces the payload.
+  [[nodiscard]] v1::JobSpec make_call(std::string payload) const;
+
   /// Has make() leave the environment out from now on, and returns it, if it is UTF-8.
   [[nodiscard]] Variables take_shared_env();
 
@@ -34,10 +37,12 @@ class SpecMaker {
   };
 
   static Shell this_shell();
+  [[nodiscard]] v1::JobSpec with_options(v1::JobSpec spec) const;
   [[nodiscard]] v1::RawCommand complete(v1::RawCommand command) const;
 
   v1::JobSpec overrides_;
   std::optional<std::int32_t> priority_;
+  Text handler_;
   Text cwd_;
   Text input_;
   Variables env_;

@@ -1,4 +1,4 @@
-// poolctl run and submit.
+// poolctl run, submit and call.
 
 #include <fmt/format.h>
 
@@ -20,20 +20,19 @@ v1::JobSpec spec_from(const Client& client, const JobOptions& job) {
       .make(job.shell ? shell_argv(job.command) : job.command);
 }
 
+WhenFull when_full(const JobOptions& job) {
+  return job.wait_for_room.value_or(false) ? WhenFull::kWait : WhenFull::kFail;
+}
+
 // The job lives as long as this does: the daemon cancels it if this process ends in any way.
 class Attachment {
  public:
-  Attachment(const Client& client, v1::JobSpec spec, bool wait_for_room)
-      : stream_(client.open_stream(options_for(wait_for_room))) {
+  Attachment(const Client& client, v1::JobSpec spec, const JobOptions& job)
+      : stream_(client.open_stream(options(), when_full(job))) {
     stream_.add(std::move(spec));
-    const v1::Verdict verdict = stream_.receive().value().value().verdicts(0);
-    if (verdict.has_error()) throw Failure(verdict.error());
-    id_ = verdict.id();
-    // This lets go of a daemon that has stopped, and attaches to the next.
-    receiver_ = std::jthread([this] {
-      while (stream_.receive()) {
-      }
-    });
+    heard_ = stream_.receive().value().value();
+    if (heard_.verdicts(0).has_error()) throw Failure(heard_.verdicts(0).error());
+    id_ = heard_.verdicts(0).id();
   }
   ~Attachment() { stream_.abort(); }
   Attachment(const Attachment&) = delete;
@@ -41,26 +40,52 @@ class Attachment {
 
   [[nodiscard]] std::uint64_t id() const { return id_; }
 
+  // One of these two must follow. They let go of a daemon that has stopped, and attach to the next.
+
+  void keep_in_background() {
+    receiver_ = std::jthread([this] {
+      while (stream_.receive()) {
+      }
+    });
+  }
+
+  Result<v1::Job> await_outcome() {
+    const Result<> heard = attempt([this] {
+      while (heard_.outcomes().empty()) heard_ = stream_.receive().value().value();
+    });
+    if (!heard) return naming_unfinished(heard.error(), {id_});
+    if (heard_.outcomes(0).has_error()) return heard_.outcomes(0).error();
+    return heard_.outcomes(0).job();
+  }
+
  private:
-  static v1::SubmitStreamRequest options_for(bool wait_for_room) {
-    v1::SubmitStreamRequest options;
-    options.set_wait_for_room(wait_for_room);
-    options.set_report_outcomes(true);
-    options.set_cancel_on_disconnect(true);
-    options.set_will_read_output(true);
-    return options;
+  static v1::SubmitStreamRequest options() {
+    v1::SubmitStreamRequest request;
+    request.set_report_outcomes(true);
+    request.set_cancel_on_disconnect(true);
+    request.set_will_read_output(true);
+    return request;
   }
 
   JobStream stream_;
+  v1::SubmitStreamResponse heard_;
   std::uint64_t id_ = 0;
   std::jthread receiver_;
 };
 
+int print_id(const Client& client, v1::JobSpec spec, const Options& options) {
+  const v1::Job job = client.submit(std::move(spec), when_full(options.job)).value();
+  print(options.json ? json_line(job) : fmt::format("{}\n", job.id()));
+  if (job.state() != v1::JOB_STATE_DISCARDED) return 0;
+  complain(outcome_of(job));
+  return exit_status_of(job);
+}
+
 }  // namespace
 
 int run(const Client& client, const Options& options) {
-  const Attachment attachment(client, spec_from(client, options.job),
-                              options.job.wait_for_room.value_or(false));
+  Attachment attachment(client, spec_from(client, options.job), options.job);
+  attachment.keep_in_background();
   v1::ReadOutputRequest request;
   request.set_id(attachment.id());
   request.set_follow(true);
@@ -79,13 +104,26 @@ int run(const Client& client, const Options& options) {
 }
 
 int submit(const Client& client, const Options& options) {
-  const v1::Job job =
-      client.submit(spec_from(client, options.job), options.job.wait_for_room.value_or(false))
-          .value();
-  print(options.json ? json_line(job) : fmt::format("{}\n", job.id()));
-  if (job.state() != v1::JOB_STATE_DISCARDED) return 0;
+  return print_id(client, spec_from(client, options.job), options);
+}
+
+int call(const Client& client, const Options& options) {
+  JobOptions call = options.job;
+  call.input = call.input.value_or("-");
+  v1::JobSpec spec = SpecMaker(call, false).make_call({});
+  if (call.detach) return print_id(client, std::move(spec), options);
+
+  Attachment attachment(client, std::move(spec), call);
+  const v1::Job job = attachment.await_outcome().value();
+  const bool succeeded = job.state() == v1::JOB_STATE_SUCCEEDED;
+  if (options.json) {
+    print(json_line(client.with_whole_result(job).value()));
+  } else if (succeeded) {
+    print_result(client, job).value();
+  }
+  if (succeeded) return 0;
   complain(outcome_of(job));
-  return exit_status_of(job);
+  return job.state() == v1::JOB_STATE_DISCARDED ? exit_status_of(job) : kSomeJobDidNotSucceed;
 }
 
 }  // namespace poold::ctl

@@ -47,7 +47,7 @@ Scheduler::Placement Scheduler::place(Task& task, Ticket& ticket, const WhenFull
   const bool can_grow = its_turn && !paused_ && workers_.size() < settings_.max_size &&
                         (recruit == nullptr || *recruit);
   if (!(can_grow && grows_before_queueing())) {
-    const bool would_run = !workers_.empty() || paused_;
+    const bool would_run = expects_a_worker();
     if (would_run && when_full.ignore_bound) {
       ticket = push(task);
       return Placement::kDecided;
@@ -62,6 +62,10 @@ Scheduler::Placement Scheduler::place(Task& task, Ticket& ticket, const WhenFull
   if (recruit == nullptr) return Placement::kWantsWorker;
   hand(hire(*recruit), std::move(task));
   return Placement::kDecided;
+}
+
+bool Scheduler::expects_a_worker() const {
+  return !workers_.empty() || paused_ || hooks_.on_thread_shortage;
 }
 
 bool Scheduler::grows_before_queueing() const {
@@ -88,7 +92,7 @@ bool Scheduler::offer(Task& task, Ticket& ticket, Help help) {
 
 [[gnu::noinline]] void Scheduler::overflow(Task& task, Ticket& ticket, const WhenFull& when_full) {
   // With no worker and no way to start one, room would never come.
-  if (when_full.wait_then != nullptr && (!workers_.empty() || paused_)) {
+  if (when_full.wait_then != nullptr && expects_a_worker()) {
     *when_full.wait_id = WaitId{++last_wait_id_};
     waiters_.emplace(*when_full.wait_id, Waiter{std::move(task), std::move(*when_full.wait_then)});
     return;

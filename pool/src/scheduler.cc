@@ -27,6 +27,7 @@ Extensions hooks_of(Extensions& all) {
   return {.before_execute = std::move(all.before_execute),
           .after_execute = std::move(all.after_execute),
           .on_idle = std::move(all.on_idle),
+          .on_thread_shortage = std::move(all.on_thread_shortage),
           .on_uncaught = std::move(all.on_uncaught),
           .terminated = std::move(all.terminated)};
 }

@@ -114,6 +114,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   void admit_waiters() POOLD_REQUIRES(lock_);
   void answer_first_waiter(Ticket ticket) POOLD_REQUIRES(lock_);
   [[nodiscard]] bool has_room_for(const Task& task) const POOLD_REQUIRES(lock_);
+  [[nodiscard]] bool expects_a_worker() const POOLD_REQUIRES(lock_);
   [[nodiscard]] bool grows_before_queueing() const POOLD_REQUIRES(lock_);
   Ticket push(Task& task) POOLD_REQUIRES(lock_);
 

@@ -128,6 +128,7 @@ void Scheduler::start_thread(Recruit& recruit, Worker* replacing) {
     recruit.thread = (*factory)(std::move(body));
   } catch (...) {  // NOLINT(bugprone-empty-catch): admission goes on without the thread.
   }
+  if (!recruit && hooks_.on_thread_shortage) hooks_.on_thread_shortage();
 }
 
 Worker& Scheduler::hire(Recruit& recruit) {

@@ -35,6 +35,16 @@ std::uint32_t ConfigValue::count() const {
   return static_cast<std::uint32_t>(value->get());
 }
 
+double ConfigValue::number() const {
+  const std::optional<double> value = node_.value<double>();
+  if (!value) fail("expected a number, without quotes");
+  return *value;
+}
+
+bool ConfigValue::has(std::string_view key) const {
+  return node_.is_table() && node_.as_table()->contains(key);
+}
+
 std::string ConfigValue::text() const {
   const auto* const value = node_.as_string();
   if (value == nullptr) fail("expected text in quotes");
@@ -57,9 +67,7 @@ std::filesystem::path ConfigValue::path() const {
   return std::filesystem::absolute(file_.parent_path() / written).lexically_normal();
 }
 
-std::filesystem::path ConfigValue::socket() const {
-  return checked(parse_address(text(), file_.parent_path()));
-}
+Address ConfigValue::address() const { return checked(parse_address(text(), file_.parent_path())); }
 
 std::vector<ConfigValue> ConfigValue::elements() const {
   const toml::array* const array = node_.as_array();

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/address.h"
 #include "base/enum_names.h"
 #include "base/units.h"
 
@@ -28,18 +29,24 @@ class ConfigValue {
 
   [[nodiscard]] bool boolean() const;
   [[nodiscard]] std::uint32_t count() const;
+  [[nodiscard]] double number() const;
   [[nodiscard]] std::string text() const;
   [[nodiscard]] Duration duration() const { return checked(parse_duration(number_or_text())); }
   [[nodiscard]] std::uint64_t size() const { return checked(parse_size(number_or_text())); }
   [[nodiscard]] std::int32_t capacity() const { return checked(parse_capacity(number_or_text())); }
   /// Absolute. A relative one starts at the file's directory, and `~/` at the account's home.
   [[nodiscard]] std::filesystem::path path() const;
-  [[nodiscard]] std::filesystem::path socket() const;
+  [[nodiscard]] Address address() const;
 
   template <class Enum>
   [[nodiscard]] Enum choice() const {
     return checked(parse_enum<Enum>(text()));
   }
+
+  /// The file's.
+  [[nodiscard]] std::filesystem::path directory() const { return absolute(file_).parent_path(); }
+  [[nodiscard]] bool is_array() const { return node_.is_array(); }
+  [[nodiscard]] bool has(std::string_view key) const;
 
   /// The elements of an array, or else the value itself.
   [[nodiscard]] std::vector<ConfigValue> elements() const;

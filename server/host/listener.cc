@@ -1,21 +1,28 @@
 #include "server/host/listener.h"
 
-#include <spdlog/spdlog.h>
-#include <sys/un.h>
+#include <fmt/core.h>
+#include <netinet/tcp.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ip/v6_only.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 #include <utility>
 
 #include "base/files.h"
 #include "base/result.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "base/unix_socket.h"
 #include "server/host/lock_file.h"
 
 namespace poold {
 namespace {
 
+namespace asio = boost::asio;
 namespace fs = std::filesystem;
+using asio::ip::tcp;
 
 void remove_stale_socket(const fs::path& path) {
   std::error_code absent;
@@ -30,64 +37,117 @@ void remove_stale_socket(const fs::path& path) {
   unlink(path.c_str());
 }
 
-}  // namespace
+Peer local_peer(int connection) {
+  const ucred credentials = peer_of(connection);
+  socklen_t bytes = 0;
+  getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, nullptr,
+             &bytes);  // It fails, and tells the size.
+  std::vector<gid_t> groups(bytes / sizeof(gid_t));
+  if (getsockopt(connection, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &bytes) != 0) groups.clear();
+  groups.push_back(credentials.gid);
+  return {.origin = "uid " + std::to_string(credentials.uid),
+          .uid = credentials.uid,
+          .groups = std::move(groups)};
+}
 
-Listener::Listener(boost::asio::io_context& io, fs::path path)
-    : path_(std::move(path)), acceptor_(io), retry_(io) {
-  make_directories(path_.parent_path());
-  lock_ = lock_or_refuse(path_.native() + ".lock", path_);
-  remove_stale_socket(path_);
-  try {
-    acceptor_ = {io, path_.native()};  // The daemon's umask makes it private.
-    acceptor_.native_non_blocking(true);
-  } catch (const boost::system::system_error& error) {
-    throw Failure(
-        system_failure("cannot listen on " + printable(path_.native()), error.code().value()));
+// A machine that has vanished is noticed in about a minute. The kernel answers these probes even
+// for a client that is stopped or busy, as gRPC's pings would not be.
+void tune(int connection) {
+  for (const auto& [level, option, value] : {std::array{int{IPPROTO_TCP}, TCP_NODELAY, 1},
+                                             {SOL_SOCKET, SO_KEEPALIVE, 1},
+                                             {IPPROTO_TCP, TCP_KEEPIDLE, 30},
+                                             {IPPROTO_TCP, TCP_KEEPINTVL, 10},
+                                             {IPPROTO_TCP, TCP_KEEPCNT, 3}}) {
+    setsockopt(connection, level, option, &value, sizeof value);
   }
 }
 
-Listener::~Listener() { unlink(path_.c_str()); }
+}  // namespace
 
-void Listener::start(std::function<void(FileDescriptor)> serve) {
+Listener::Listener(asio::io_context& io, Address address)
+    : address_(std::move(address)), socket_(io), retry_(io) {
+  try {
+    socket_.assign(address_.is_unix() ? bind_socket(io) : bind_port(io));
+    socket_.native_non_blocking(true);
+  } catch (const boost::system::system_error& error) {
+    throw Failure(make_error(v1::ERROR_REASON_INTERNAL,
+                             fmt::format("cannot listen on {}: {}", printable(address_.text()),
+                                         error.code().message())));
+  }
+}
+
+Listener::~Listener() {
+  if (address_.is_unix()) unlink(address_.socket.c_str());
+}
+
+int Listener::bind_socket(asio::io_context& io) {
+  const fs::path& path = address_.socket;
+  make_directories(path.parent_path());
+  lock_ = lock_or_refuse(path.native() + ".lock", path);
+  remove_stale_socket(path);
+  return asio::local::stream_protocol::acceptor(io, path.native())
+      .release();  // Private, by the umask.
+}
+
+int Listener::bind_port(asio::io_context& io) {
+  const auto found = tcp::resolver(io).resolve(address_.host, std::to_string(address_.port),
+                                               tcp::resolver::numeric_service);
+  const auto chosen = std::find_if(found.begin(), found.end(), [](const auto& entry) {
+    return entry.endpoint().address().is_v4();
+  });
+  const tcp::endpoint endpoint = *(chosen == found.end() ? found.begin() : chosen);
+  if (address_.is_loopback() && !endpoint.address().is_loopback()) {
+    throw Failure(invalid_argument(address_.host + " is not on loopback on this machine"));
+  }
+  tcp::acceptor acceptor(io, endpoint.protocol());
+  acceptor.set_option(tcp::acceptor::reuse_address(true));
+  if (endpoint.address().is_v6()) acceptor.set_option(asio::ip::v6_only(true));
+  acceptor.bind(endpoint);
+  acceptor.listen();
+  address_.port = acceptor.local_endpoint().port();
+  return acceptor.release();
+}
+
+void Listener::start(Serve serve) {
   serve_ = std::move(serve);
-  spdlog::info("listening on unix:{}", printable(path_.native()));
   accept();
 }
 
-// gRPC does not tell when it closes one, but a connection has the name of the socket that took it.
-void Listener::disconnect_all() const {
-  for (int descriptor = 0; descriptor <= highest_descriptor_; ++descriptor) {
-    sockaddr_un address{};
-    socklen_t size = sizeof address;
-    if (getsockname(descriptor, reinterpret_cast<sockaddr*>(&address), &size) == 0 &&
-        address.sun_family == AF_UNIX && path_.native() == address.sun_path) {
-      shutdown(descriptor, SHUT_RDWR);
-    }
-  }
+void Listener::set_shared(bool shared) const {
+  if (address_.is_unix()) chmod(address_.socket.c_str(), shared ? DEFFILEMODE : S_IRUSR | S_IWUSR);
 }
 
-// Takes every connection that is waiting, then waits for more.
+// Takes the connections that are waiting, then waits for more.
 void Listener::accept() {
-  while (FileDescriptor connection{
-      accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-    const uid_t user = peer_of(connection.get()).uid;
-    if (user == geteuid() || user == 0) {
-      highest_descriptor_ = std::max(highest_descriptor_, connection.get());
-      serve_(std::move(connection));
-    } else {
-      spdlog::warn("refused a connection from uid {}", user);
+  constexpr int kMostAtOnce = 64;  // Signals and other listeners share this thread.
+  Duration pause{};
+  for (int taken = 0; taken < kMostAtOnce; ++taken) {
+    tcp::endpoint remote;
+    auto size = static_cast<socklen_t>(remote.capacity());
+    FileDescriptor connection(
+        accept4(socket_.native_handle(), remote.data(), &size, SOCK_CLOEXEC | SOCK_NONBLOCK));
+    if (!connection && errno == EAGAIN) {
+      socket_.async_wait(asio::posix::descriptor_base::wait_read,
+                         [this](const boost::system::error_code& cancelled) {
+                           if (!cancelled) accept();
+                         });
+      return;
     }
+    if (!connection) {
+      pause =
+          std::chrono::milliseconds(20);  // Out of descriptors or memory. It stays in the backlog.
+      break;
+    }
+    if (!address_.is_unix()) tune(connection.get());
+    Peer peer = address_.is_unix()
+                    ? local_peer(connection.get())
+                    : Peer{.origin = remote.address().to_string(), .uid = {}, .groups = {}};
+    serve_(std::move(connection), std::move(peer));
   }
-  const auto again = [this](const boost::system::error_code& cancelled) {
+  retry_.expires_after(pause);
+  retry_.async_wait([this](const boost::system::error_code& cancelled) {
     if (!cancelled) accept();
-  };
-  if (errno == EAGAIN) {
-    acceptor_.async_wait(boost::asio::socket_base::wait_read, again);
-  } else {
-    // Out of descriptors or memory. The connection stays in the backlog.
-    retry_.expires_after(std::chrono::milliseconds(20));
-    retry_.async_wait(again);
-  }
+  });
 }
 
 }  // namespace poold

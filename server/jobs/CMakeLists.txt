@@ -1,8 +1,10 @@
 add_library(poold_jobs STATIC
+  caller.cc
   disk_space.cc
   drain_cursor.cc
   engine.cc
   gate.cc
+  herald.cc
   invocation.cc
   job.cc
   job_queue.cc
@@ -11,6 +13,7 @@ add_library(poold_jobs STATIC
   pool.cc
   pools.cc
   retention.cc
+  runner.cc
   supervisor.cc
   tally.cc
   waiting_room.cc

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 
 #include "base/file_descriptor.h"
@@ -16,16 +17,23 @@ class DiskSpace {
  public:
   explicit DiskSpace(const std::filesystem::path& directory);
 
-  /// DISK_FULL while the disk is down to its reserve.
+  /// DISK_FULL while the disk is down to its reserve. It looks once for each commit.
   Result<> check();
+  void look_again() { has_looked_ = false; }
+  /// What it last found. Any thread may ask.
+  [[nodiscard]] bool is_low() const { return low_; }
 
   /// False if there was none left to drop.
   bool drop_ballast();
 
  private:
+  void look();
+  [[nodiscard]] std::size_t needed() const;
+
   FileDescriptor ballast_;
   bool has_ballast_ = false;
-  bool low_ = false;
+  bool has_looked_ = false;
+  std::atomic<bool> low_ = false;
 };
 
 }  // namespace poold

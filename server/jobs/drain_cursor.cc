@@ -17,8 +17,7 @@ std::optional<v1::DrainedJobs> DrainCursor::next(Store& store) {
     v1::Job& job = *message.add_jobs() = stored.with_environment();
     input_ = std::move(stored.input);
     input_sent_ = 0;
-    edit_command(*job.mutable_spec(),
-                 [this](auto& command) { command.set_stdin(next_piece_of_input()); });
+    input_of(*job.mutable_spec()) = next_piece_of_input();
     bytes += job.ByteSizeLong();
   }
   if (message.jobs().empty()) return {};

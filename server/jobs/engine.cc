@@ -6,6 +6,9 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/text.h"
+#include "server/jobs/runner.h"
+
 namespace poold {
 
 using namespace std::chrono_literals;
@@ -16,11 +19,15 @@ Engine::Engine(const Parts& parts, const Config& config)
       ledger_(store_, parts.output_dir),
       disk_(parts.output_dir),
       waiting_room_(ledger_, writer_),
-      supervisor_(ledger_, waiting_room_, writer_, disk_, parts.launcher),
+      supervisor_(ledger_, waiting_room_, writer_, disk_),
       pools_(
-          ledger_,
-          {.run = std::bind_front(&Supervisor::run, &supervisor_),
-           .on_idle = [this] { writer_.wake(); },
+          ledger_, parts.launcher,
+          {.attend =
+               [this, &launcher = parts.launcher](Pool& pool, const std::function<void()>& work) {
+                 Runner runner(pool, supervisor_, launcher);
+                 work();
+               },
+           .on_idle = [this] { supervisor_.flush(); },
            .on_thread_shortage = [this] { start_threads_later(); },
            .terminated = [this] { writer_.post([this] { lifecycle_.count_terminated_pool(); }); }}),
       gate_(store_, ledger_, pools_, waiting_room_, disk_),
@@ -35,7 +42,7 @@ Engine::Engine(const Parts& parts, const Config& config)
   std::promise<Result<>> recovered;
   std::future<Result<>> recovery = recovered.get_future();
   writer_.post([this, &config, recovered = std::move(recovered)]() mutable {
-    Result<> result = attempt([this] { lifecycle_.recover(store_); });
+    Result<> result = attempt([&] { lifecycle_.recover(store_, config.pools); });
     pools_[std::string(kDefaultPool)];
     if (result) {
       pools_.configure(config.pools);
@@ -67,6 +74,7 @@ void Engine::post(Reply<T> reply, Step step) {
 
 void Engine::commit() {
   Result<> committed = ledger_.commit();
+  disk_.look_again();
   if (!committed && committed.error().reason() == v1::ERROR_REASON_DISK_FULL &&
       disk_.drop_ballast()) {
     committed = ledger_.commit();
@@ -90,8 +98,8 @@ void Engine::commit() {
 }
 
 void Engine::admit(std::vector<Submission> batch) {
-  writer_.post([this, batch = std::move(batch)] {
-    for (const Submission& submission : batch) gate_.admit(submission);
+  writer_.post([this, batch = std::move(batch)]() mutable {
+    for (Submission& submission : batch) gate_.admit(std::move(submission));
   });
 }
 
@@ -111,7 +119,7 @@ void Engine::leave(std::shared_ptr<Subscriber> subscriber) {
     std::ranges::sort(jobs, std::greater(),
                       [](const JobPtr& job) { return std::pair(job->wait, job->id()); });
     for (const JobPtr& job : jobs) {
-      const bool cancels = Ledger::unsubscribe(*job, *subscriber);
+      const bool cancels = Herald::unsubscribe(*job, *subscriber);
       if (job->wait == WaitId::kNone) {
         if (cancels) supervisor_.cancel(job, "its client went away");
       } else if (job->subscriptions.empty()) {
@@ -121,12 +129,18 @@ void Engine::leave(std::shared_ptr<Subscriber> subscriber) {
   });
 }
 
-void Engine::cancel(std::uint64_t id, Reply<v1::Job> reply) {
-  post(std::move(reply), [this, id](const Reply<v1::Job>& answer) {
+void Engine::cancel(std::uint64_t id, Caller caller, Reply<v1::Job> reply) {
+  post(std::move(reply), [this, id, caller = std::move(caller)](const Reply<v1::Job>& answer) {
     const JobPtr job = ledger_.find(id);
     if (!job) {
-      answer(store_.load(id, Store::Detail::kSummary).summary());
+      const StoredJob finished = store_.load(id, Store::Detail::kSummary);
+      caller.require_own(finished);
+      answer(finished.summary());
       return;
+    }
+    caller.require_own(*job);
+    if (caller.name != job->caller) {
+      spdlog::info("{} cancels job {} of {}", printable(caller.name), id, printable(job->caller));
     }
     supervisor_.cancel(job, "it was cancelled");
     ledger_.on_commit([job, answer] { answer(job->summary()); }, answer);
@@ -138,6 +152,32 @@ void Engine::stats(std::string pool, Reply<v1::Stats> reply) {
     v1::Stats stats = pools_.stats(pool);
     stats.set_store_id(store_id());
     answer(std::move(stats));
+  });
+}
+
+void Engine::measure(Reply<Measurements> reply) {
+  post(std::move(reply), [this](const Reply<Measurements>& answer) {
+    Measurements now{.pools = {},
+                     .commit_times = ledger_.commit_times(),
+                     .kept_jobs = store_.history().jobs,
+                     .kept_bytes = store_.history().bytes,
+                     .disk_is_low = !disk_.check()};
+    const v1::Stats all = pools_.stats({});
+    for (const v1::PoolStats& stats : all.pools()) {
+      const Tally& tally = pools_[stats.name()].tally();
+      now.pools.push_back({stats, tally.wait_times().all(), tally.run_times().all()});
+    }
+    answer(std::move(now));
+  });
+}
+
+void Engine::change_tokens(Tokens added, std::vector<std::string> revoked, Task done) {
+  writer_.post([this, added = std::move(added), revoked = std::move(revoked),
+                done = std::move(done)]() mutable {
+    Changes& changes = ledger_.other_changes();
+    changes.new_tokens.merge(added);
+    changes.revoked_tokens.insert(changes.revoked_tokens.end(), revoked.begin(), revoked.end());
+    ledger_.on_commit(std::move(done));
   });
 }
 

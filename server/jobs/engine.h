@@ -9,6 +9,7 @@
 
 #include "server/config/config.h"
 #include "server/jobs/lifecycle.h"
+#include "server/jobs/measurements.h"
 #include "server/jobs/retention.h"
 
 namespace poold {
@@ -43,7 +44,7 @@ class Engine {
   void follow(std::uint64_t id, Subscription subscription);
   /// Ends a subscriber's subscriptions, with its submissions that wait for room.
   void leave(std::shared_ptr<Subscriber> subscriber);
-  void cancel(std::uint64_t id, Reply<v1::Job> reply);
+  void cancel(std::uint64_t id, Caller caller, Reply<v1::Job> reply);
 
   /// Calls `read` with the store, on a thread that may block, and replies with what it returns.
   template <class T>
@@ -56,9 +57,17 @@ class Engine {
   // Pools.
 
   void stats(std::string pool, Reply<v1::Stats> reply);
+  void measure(Reply<Measurements> reply);
   void update_pool(v1::UpdatePoolRequest request, Reply<v1::UpdatePoolResponse> reply);
   /// Takes the pools and the retention of a config file that has been read again.
   void reconfigure(Config config);
+
+  // Tokens.
+
+  /// Those that are on disk. It blocks, and throws Failure.
+  [[nodiscard]] Tokens stored_tokens() const { return store_.tokens(); }
+  /// Calls `done` once the change is on disk.
+  void change_tokens(Tokens added, std::vector<std::string> revoked, Task done);
 
   // Stopping. See Lifecycle.
 

@@ -11,8 +11,9 @@ struct Submission {
   JobPtr job;  ///< From make_job().
   Subscription subscription;
   bool wait_for_room = false;
-  bool has_flow_control = false;  ///< Its stream bounds what it holds, so it may always wait.
-  std::optional<Duration> first_sent_ago = {};  ///< Set if it is being sent again.
+  /// Set if it is being sent again. See SubmitStreamRequest.
+  std::optional<Duration> first_sent_ago = {};
+  std::uint64_t last_heard_id = 0;
 };
 
 /// Decides what becomes of each submission. For the writer's thread.
@@ -25,15 +26,15 @@ class Gate {
       : store_(store), ledger_(ledger), pools_(pools), waiting_room_(waiting_room), disk_(disk) {}
 
   /// The subscription gets a verdict, now or after a commit.
-  void admit(const Submission& submission);
+  void admit(Submission submission);
 
   /// Refuses the waiting submissions, and all later ones that do not have a known key.
   void close(const Error& why);
 
  private:
   bool answer_known_key(const Submission& submission);
-  void offer(const Submission& submission, bool wait_for_room);
-  void reject(const Submission& submission, Task task);
+  void offer(const JobPtr& job, bool wait_for_room);
+  void reject(const JobPtr& job, Task task);
   void displace_oldest(const JobPtr& job, Task task);
   void discard(const JobPtr& job, const char* why);
 

@@ -1,14 +1,22 @@
 #pragma once
 
-#include "base/locations.h"
 #include "server/config/config.h"
-#include "server/run/command_runner.h"
+#include "server/run/residence.h"
 #include "server/store/store.h"
 
+// Filling in what is to be run from a pool's configuration.
 namespace poold {
 
-/// Fills a job's command in from its pool and its account. The result refers to its input.
+/// A job's own limits, or else its pool's.
+[[nodiscard]] shim::Limits limits_of(const v1::Limits& own, const PoolConfig& pool);
+
+[[nodiscard]] std::optional<Duration> timeout_of(const StoredJob& job, const PoolConfig& pool);
+
+/// For a command. The result refers to its input.
 [[nodiscard]] Invocation invocation_of(const StoredJob& job, std::uint32_t attempt,
-                                       const PoolConfig& pool, const Account& account);
+                                       const PoolConfig& pool);
+
+/// For the pool of a resident handler.
+[[nodiscard]] Program program_of(const std::string& name, const PoolConfig& pool);
 
 }  // namespace poold

@@ -17,8 +17,11 @@ using enum v1::JobState;
 
 bool is_legal(v1::JobState from, v1::JobState to) {
   switch (to) {
-    // An eviction is taken back if the commit that was to record it fails.
-    case JOB_STATE_QUEUED: return from == JOB_STATE_UNSPECIFIED || from == JOB_STATE_DISCARDED;
+    // An idempotent call is run again after a crash, and an eviction is taken back if the commit
+    // that was to record it fails.
+    case JOB_STATE_QUEUED:
+      return from == JOB_STATE_UNSPECIFIED || from == JOB_STATE_RUNNING ||
+             from == JOB_STATE_DISCARDED;
     case JOB_STATE_RUNNING:
     case JOB_STATE_DISCARDED:
     case JOB_STATE_DRAINED: return from == JOB_STATE_QUEUED;
@@ -52,25 +55,25 @@ Result<SharedEnvironment> SharedEnvironment::of(
                            .checked_bytes = bytes.value()};
 }
 
-Result<JobPtr> make_job(v1::JobSpec spec, std::string caller, const SharedEnvironment& shared) {
+Result<JobPtr> make_job(v1::JobSpec&& spec, std::string caller, const SharedEnvironment& shared) {
   if (const Result<> checked = check_spec(spec, shared.checked_bytes); !checked)
     return checked.error();
   if (spec.has_timeout()) *spec.mutable_timeout() = to_proto(from_proto(spec.timeout()));
+  if (spec.has_handler()) spec.set_pool(spec.handler().name());
   if (spec.pool().empty()) spec.set_pool(std::string(kDefaultPool));
 
   auto job = std::make_shared<Job>();
   job->caller = std::move(caller);
-  job->environment = combine(shared.environment, variables_of(spec));
-  edit_command(spec, [&job](auto& command) {
-    job->input = std::move(*command.mutable_stdin());
-    command.clear_stdin();
-    command.clear_env();
-  });
+  job->input.swap(input_of(spec));
+  if (!spec.has_handler()) {
+    job->environment = combine(shared.environment, variables_of(spec));
+    edit_command(spec, [](auto& command) { command.clear_env(); });
+  }
   job->set_spec(spec);
   return job;
 }
 
-void transition(v1::Job& job, v1::JobState to) {
+void transition(v1::Job& job, v1::JobState to, Time when) {
   if (!is_legal(job.state(), to)) {
     throw std::logic_error(
         fmt::format("job {} cannot go from {} to {}", job.id(), name_of(job.state()), name_of(to)));
@@ -78,14 +81,16 @@ void transition(v1::Job& job, v1::JobState to) {
   job.set_state(to);
   if (is_final(to)) {
     job.clear_stopping_as();
-    *job.mutable_finish_time() = timestamp_now();
+    set_time(*job.mutable_finish_time(), when);
   } else if (to == JOB_STATE_RUNNING) {
     job.set_attempts(job.attempts() + 1);
-    *job.mutable_start_time() = timestamp_now();
+    set_time(*job.mutable_start_time(), when);
   } else {
     job.clear_error();
+    job.clear_stopping_as();
+    job.clear_start_time();
     job.clear_finish_time();
-    if (!job.has_submit_time()) *job.mutable_submit_time() = timestamp_now();
+    if (!job.has_submit_time()) set_time(*job.mutable_submit_time(), when);
   }
 }
 

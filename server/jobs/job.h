@@ -7,12 +7,22 @@
 
 #include "poold/thread_pool_executor.h"
 #include "server/jobs/subscriber.h"
+#include "server/jobs/writer.h"
 #include "server/run/output.h"
 #include "server/store/store.h"
 
 namespace poold {
 
 class Pool;
+
+/// Who decides that a handler call starts. An idempotent one need not wait for the writer to, so a
+/// worker and the writer may race for it, and the first to move it from kOpen wins.
+enum class Claim {
+  kUnstored,  ///< Nobody yet: its acceptance has to be committed first.
+  kOpen,
+  kWorker,  ///< It is running, though the writer may have yet to hear of that.
+  kWriter,
+};
 
 /// A job from its submission until its final state has been committed.
 ///
@@ -29,8 +39,13 @@ struct Job : StoredJob, std::enable_shared_from_this<Job> {
   bool withdrawn = false;  ///< It was refused after all, and must not run.
 
   std::vector<Subscription> subscriptions;
-  std::shared_ptr<Output> output;           ///< Made when it starts, or when someone follows it.
-  std::stop_source stop{std::nostopstate};  ///< Made when it starts.
+  std::shared_ptr<Output> output;  ///< Made when a command starts, or when someone follows it.
+  SmallOutput small_output;        ///< Once it has finished.
+  Writer::Timer alarm;             ///< For a running call's timeout.
+
+  std::atomic<Claim> claim = Claim::kUnstored;
+  std::stop_source stop{std::nostopstate};  ///< Made when it starts, by whoever has the claim.
+  Time claimed_at;                          ///< By a worker.
 
   /// What it counts for in queue_bytes, besides its environment.
   [[nodiscard]] std::size_t bytes() const { return encoded_spec.size() + input.size(); }
@@ -49,9 +64,10 @@ struct SharedEnvironment {
 };
 
 /// Checks a submitted spec, and makes a job of it.
-Result<JobPtr> make_job(v1::JobSpec spec, std::string caller, const SharedEnvironment& shared = {});
+Result<JobPtr> make_job(v1::JobSpec&& spec, std::string caller,
+                        const SharedEnvironment& shared = {});
 
 /// The state machine. A job's state changes nowhere else, and an illegal change is a logic_error.
-void transition(v1::Job& job, v1::JobState to);
+void transition(v1::Job& job, v1::JobState to, Time when);
 
 }  // namespace poold

@@ -8,15 +8,12 @@
 
 namespace poold {
 
-/// Runs a job on the worker that calls it.
-using RunJob = std::function<void(const JobPtr&, const TaskContext&)>;
-
 /// A job as its executor sees it.
 struct JobTask {
   JobPtr job;
-  const RunJob* run;
 
-  void operator()(const TaskContext& context) const { (*run)(job, context); }
+  /// See Runner.
+  void operator()(const TaskContext& context) const;
 };
 
 [[nodiscard]] inline const JobPtr& job_of(const Task& task) { return task.target<JobTask>()->job; }

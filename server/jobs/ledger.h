@@ -4,9 +4,11 @@
 #include <functional>
 #include <map>
 #include <string>
-#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
+#include "server/jobs/herald.h"
+#include "server/jobs/histogram.h"
 #include "server/jobs/job.h"
 #include "server/store/store.h"
 
@@ -30,7 +32,7 @@ class Ledger {
   /// Null unless it is unfinished, or its end has yet to be committed.
   [[nodiscard]] JobPtr find(std::uint64_t id) const;
   /// The job with the same caller and key, among those that the store does not have yet.
-  [[nodiscard]] JobPtr find_key(const Job& like) const;
+  [[nodiscard]] JobPtr find_key(const JobPtr& like) const;
   [[nodiscard]] const std::map<std::uint64_t, JobPtr>& jobs() const { return jobs_; }
 
   // Changing them.
@@ -43,7 +45,7 @@ class Ledger {
   void adopt(const JobPtr& job);
   /// Refuses a job that was never stored, as if it had never come.
   void withdraw(const JobPtr& job, const Error& why);
-  void move(const JobPtr& job, v1::JobState to);
+  void move(const JobPtr& job, v1::JobState to, Time when = Time::clock::now());
   /// Notes any other change to the job's status.
   void touch(const JobPtr& job);
   /// For noting changes that are not to a job.
@@ -51,19 +53,13 @@ class Ledger {
 
   // Telling of them.
 
-  void subscribe(const JobPtr& job, Subscription subscription);
-  /// Finds finished jobs too. Throws JOB_NOT_FOUND.
+  [[nodiscard]] Herald& herald() { return herald_; }
+  /// Finds finished jobs too. Throws JOB_NOT_FOUND or NOT_ALLOWED.
   void subscribe(std::uint64_t id, Subscription subscription);
-  /// True if one of the subscriptions that this ends was to cancel the job.
-  static bool unsubscribe(Job& job, Subscriber& subscriber);
   /// Answers every subscription with `why`, and any later one that would have to wait.
   void close(const Error& why);
 
-  /// The job's output, for its attempt that is running or is the next.
-  const std::shared_ptr<Output>& output_of(Job& job) const;
-  [[nodiscard]] std::filesystem::path output_stem(const v1::Job& job) const;
-
-  [[nodiscard]] bool is_held(std::uint64_t id) const { return holds_.contains(id); }
+  [[nodiscard]] const OutputFiles& files() const { return files_; }
   /// See History::uptime.
   [[nodiscard]] Duration uptime() const { return Deadline::clock::now() - uptime_zero_; }
 
@@ -74,6 +70,7 @@ class Ledger {
   /// Runs one or the other after the next commit. The latest `otherwise` runs first.
   void on_commit(Task action, std::function<void(const Error&)> otherwise);
   Result<> commit();
+  [[nodiscard]] const Histogram& commit_times() const { return commit_times_; }
 
  private:
   struct Continuation {
@@ -81,27 +78,31 @@ class Ledger {
     std::function<void(const Error&)> otherwise;
   };
 
-  static std::string key_of(const Job& job);
-  void release_key(const Job& job);
+  // Both the hash and the equality of jobs by their keys.
+  struct ByKey {
+    std::size_t operator()(const JobPtr& job) const { return std::hash<std::string>()(job->key); }
+    bool operator()(const JobPtr& one, const JobPtr& other) const {
+      return one->key == other->key && one->caller == other->caller;
+    }
+  };
+
   [[nodiscard]] Changes collect_changes() const;
   void confirm();
   void roll_back(const Error& error);
-  void publish(Job& job);
-  void answer(Job& job, const v1::Job& record, Subscription& subscription);
 
   Store& store_;
-  const std::filesystem::path output_dir_;
+  const OutputFiles files_;
+  Herald herald_{store_, files_};
   std::uint64_t last_id_;
   std::uint64_t last_stored_id_;
   const Deadline uptime_zero_;
-  Holds holds_;
   std::map<std::uint64_t, JobPtr> jobs_;
-  std::unordered_map<std::string, JobPtr> keys_;
-  std::optional<Error> closed_;
+  std::unordered_set<JobPtr, ByKey, ByKey> keys_;
 
   std::vector<JobPtr> changed_;
   Changes other_changes_;
   std::vector<Continuation> continuations_;
+  Histogram commit_times_;
 };
 
 }  // namespace poold

@@ -26,7 +26,7 @@ Lifecycle::Lifecycle(Ledger& ledger, Pools& pools, Gate& gate, Supervisor& super
       announce_(std::move(announce)) {}
 
 // The pools are paused until they are configured, so every job is in its place before one starts.
-void Lifecycle::recover(Store& store) {
+void Lifecycle::recover(Store& store, const PoolConfigs& configs) {
   for (auto& [name, change] : store.overrides()) {
     pools_[name].set_override(std::move(change)).value();
   }
@@ -38,11 +38,13 @@ void Lifecycle::recover(Store& store) {
     job->pool = &pools_[job->pool_name];
     ledger_.adopt(job);
     if (job->state() == v1::JOB_STATE_RUNNING) {
-      supervisor_.settle_orphan(job);
+      const auto config = configs.find(job->pool_name);
+      supervisor_.settle_orphan(job, config == configs.end() ? nullptr : &config->second);
       ++orphans;
-    } else if (job->pool->executor().requeue(job->pool->task_for(job))) {
-      ++queued;
     }
+    if (job->state() != v1::JOB_STATE_QUEUED) return;
+    job->pool->requeue(job);
+    ++queued;
   });
   if (queued > 0) spdlog::info("{} jobs are still queued", queued);
   if (orphans > 0) spdlog::warn("{} jobs were running when the daemon died", orphans);
@@ -80,7 +82,7 @@ std::vector<std::uint64_t> Lifecycle::shutdown_now() {
   stop_starting();
   std::vector<JobPtr> queued;
   for (const auto& [id, job] : ledger_.jobs()) {
-    if (job->state() == v1::JOB_STATE_QUEUED) queued.push_back(job);
+    if (supervisor_.holds_back(job)) queued.push_back(job);
   }
   std::ranges::sort(queued, {}, [](const JobPtr& job) {
     return std::tuple(std::string_view(job->pool->name()), -std::int64_t{job->priority}, job->id());

@@ -25,7 +25,7 @@ class Lifecycle {
             std::function<void(Phase)> announce);
 
   /// Queues the jobs that the store has as queued, and settles those that it has as running.
-  void recover(Store& store);
+  void recover(Store& store, const PoolConfigs& configs);
 
   /// Runs what is queued, then stops.
   void shutdown();

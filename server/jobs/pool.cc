@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 #include <google/protobuf/util/message_differencer.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
-#include <system_error>
+#include <tuple>
 #include <utility>
 
 #include "server/config/pool_settings.h"
+#include "server/jobs/invocation.h"
 
 namespace poold {
 namespace {
@@ -37,14 +39,9 @@ v1::PoolSettings unless_edited(const PoolOverride& change, const v1::PoolSetting
   return kept;
 }
 
-ThreadFactory threads_for(const std::string& name, const PoolHooks& hooks) {
-  return [start = named_threads(name), &hooks](std::function<void()> body) {
-    try {
-      return start(std::move(body));
-    } catch (const std::system_error&) {
-      hooks.on_thread_shortage();
-      throw;
-    }
+ThreadFactory threads_for(Pool& pool, const PoolHooks& hooks) {
+  return [start = named_threads(pool.name()), &pool, &hooks](std::function<void()> work) {
+    return start([&pool, &hooks, work = std::move(work)] { hooks.attend(pool, work); });
   };
 }
 
@@ -56,24 +53,31 @@ std::uint32_t narrow(std::size_t count) { return static_cast<std::uint32_t>(coun
 
 }  // namespace
 
-Pool::Pool(std::string name, const PoolHooks& hooks)
-    : Pool(std::move(name), hooks, std::make_unique<JobQueue>()) {}
+Pool::Pool(std::string name, const Launcher& launcher, const PoolHooks& hooks)
+    : Pool(std::move(name), launcher, hooks, std::make_unique<JobQueue>()) {}
 
-Pool::Pool(std::string name, const PoolHooks& hooks, std::unique_ptr<JobQueue> queue)
+Pool::Pool(std::string name, const Launcher& launcher, const PoolHooks& hooks,
+           std::unique_ptr<JobQueue> queue)
     : name_(std::move(name)),
-      run_(hooks.run),
+      launcher_(launcher),
       queue_(queue.get()),
       // A job whose worker gave up on it would never finish. A restart makes it LOST.
       executor_({}, {.queue = std::move(queue),
-                     .thread_factory = threads_for(name_, hooks),
+                     .thread_factory = threads_for(*this, hooks),
                      .on_idle = hooks.on_idle,
+                     .on_thread_shortage = hooks.on_thread_shortage,
                      .on_uncaught = [](const std::exception_ptr&) { std::terminate(); },
                      .terminated = hooks.terminated}) {
   executor_.pause();
 }
 
 void Pool::configure(const PoolConfig* config) {
-  config_ = config == nullptr ? nullptr : std::make_shared<const PoolConfig>(*config);
+  {
+    const MutexLock lock(config_mutex_);
+    config_ = config == nullptr ? nullptr : std::make_shared<const PoolConfig>(*config);
+    current_config_ = config_.get();
+  }
+  assign_program();
   if (config == nullptr) {
     executor_.pause();
     return;
@@ -82,7 +86,40 @@ void Pool::configure(const PoolConfig* config) {
   if (!set_override({unless_edited(override_, config->settings), config->settings})) {
     set_override({{}, config->settings}).value();
   }
+  for (const auto& [id, job] : std::exchange(set_aside_, {})) requeue(job);
   executor_.resume();
+}
+
+void Pool::assign_program() {
+  std::optional<Program> program;
+  if (config_) {
+    const Result<> possible = launcher_.can_enforce(config_->account, limits_of({}, *config_));
+    if (!possible)
+      spdlog::warn("pool '{}' refuses every job: {}", name_, possible.error().message());
+    if (possible && config_->handler && !config_->handler->function) {
+      program = program_of(name_, *config_);
+    }
+  }
+  residence_.assign(std::move(program));
+}
+
+// While `known` is held, no later configuration can have its address.
+void Pool::refresh(std::shared_ptr<const PoolConfig>& known) const {
+  if (known.get() == current_config_) return;
+  const MutexLock lock(config_mutex_);
+  known = config_;
+}
+
+Result<> Pool::can_run(const Job& job) const {
+  if (job.is_call != config_->handler.has_value()) {
+    return make_error(
+        v1::ERROR_REASON_UNKNOWN_POOL,
+        fmt::format(job.is_call ? fmt::runtime("'{}' is a pool for commands, and not a handler")
+                                : fmt::runtime("'{}' is a handler, and runs no commands"),
+                    name_));
+  }
+  return launcher_.can_enforce(
+      config_->account, limits_of(job.has_limits ? job.spec().limits() : v1::Limits(), *config_));
 }
 
 Result<> Pool::set_override(PoolOverride change) {
@@ -116,12 +153,28 @@ PoolOverride Pool::override_for(const v1::UpdatePoolRequest& request) const {
   return {.settings = std::move(settings), .file_settings = config_->settings};
 }
 
-Task Pool::task_for(JobPtr job) const {
+Task Pool::task_for(JobPtr job) {
   const int priority = job->priority;
-  return {JobTask{.job = std::move(job), .run = &run_}, priority};
+  return {JobTask{std::move(job)}, priority};
+}
+
+void Pool::requeue(const JobPtr& job) { std::ignore = executor_.requeue(task_for(job)); }
+
+void Pool::put_back(const JobPtr& job) {
+  ++false_starts_;
+  requeue(job);
+}
+
+void Pool::set_aside(const JobPtr& job, const Error& why) {
+  ++false_starts_;
+  if (set_aside_.empty())
+    spdlog::warn("pool '{}' keeps jobs that it cannot run: {}", name_, why.message());
+  set_aside_.emplace(job->id(), job);
+  why_set_aside_ = why.message();
 }
 
 void Pool::take_back(const Job& job) {
+  set_aside_.erase(job.id());
   if (job.wait == WaitId::kNone || !executor_.cancel_wait(job.wait)) executor_.remove(job.ticket);
 }
 
@@ -134,7 +187,7 @@ Error Pool::saturation(const Job& job) const {
   const std::string value = by_bytes ? std::to_string(settings_.queue_bytes())
                                      : std::to_string(settings_.queue_capacity());
   // One of the workers should be free by then.
-  const Duration pace = tally_.mean_run_time().value_or(1s) / settings_.max_size();
+  const Duration pace = tally_.run_times().mean().value_or(1s) / settings_.max_size();
   const Duration delay = std::clamp<Duration>(pace, 10ms, 1min);
 
   Error error = make_error(
@@ -166,11 +219,13 @@ v1::PoolStats Pool::stats() const {
   stats.set_pool_size(narrow(now.pool_size));
   stats.set_largest_pool_size(narrow(now.largest_pool_size));
   stats.set_active_count(narrow(now.active_count));
-  stats.set_queue_size(narrow(now.queue_size));
+  stats.set_queue_size(narrow(now.queue_size + set_aside_.size()));
   stats.set_queued_bytes(queue_->bytes());
   stats.set_waiting_count(narrow(now.waiting_count));
-  stats.set_task_count(now.task_count);
-  stats.set_completed_count(now.completed_count);
+  stats.set_task_count(now.task_count + set_aside_.size() - false_starts_);
+  stats.set_completed_count(now.completed_count - std::min(now.completed_count, false_starts_));
+  stats.set_is_handler(config_ && config_->handler);
+  stats.set_problem(set_aside_.empty() ? residence_.problem() : why_set_aside_);
   stats.set_rejected_count(now.rejected_count);
   tally_.report(stats);
   return stats;

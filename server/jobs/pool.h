@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -9,12 +10,14 @@
 #include "server/config/config.h"
 #include "server/jobs/job_queue.h"
 #include "server/jobs/tally.h"
+#include "server/run/resident.h"
 
 namespace poold {
 
 /// What a pool calls, on its workers' threads or any other.
 struct PoolHooks {
-  RunJob run;
+  /// Is the whole life of a worker's thread, in which it must call `work`.
+  std::function<void(Pool&, const std::function<void()>& work)> attend;
   std::function<void()> on_idle;
   std::function<void()> on_thread_shortage;
   std::function<void()> terminated;
@@ -26,7 +29,7 @@ struct PoolHooks {
 class Pool {
  public:
   /// It starts no job until it is configured.
-  Pool(std::string name, const PoolHooks& hooks);
+  Pool(std::string name, const Launcher& launcher, const PoolHooks& hooks);
 
   /// Takes the config file's table, or null if the file no longer has one. The parts of the
   /// override whose keys were edited since it was made are dropped.
@@ -36,7 +39,17 @@ class Pool {
   /// The override that results from a request.
   [[nodiscard]] PoolOverride override_for(const v1::UpdatePoolRequest& request) const;
 
-  [[nodiscard]] Task task_for(JobPtr job) const;
+  /// Why the configured pool cannot run this job, if it cannot.
+  Result<> can_run(const Job& job) const;
+
+  [[nodiscard]] static Task task_for(JobPtr job);
+  /// Queues a job that was accepted before, in its old place. A pool that has stopped ignores it,
+  /// and the job stays queued in the store.
+  void requeue(const JobPtr& job);
+  /// Likewise for one that a worker took and could not start.
+  void put_back(const JobPtr& job);
+  /// Keeps such a job out of the queue until the configuration changes.
+  void set_aside(const JobPtr& job, const Error& why);
   /// Takes a job out of the waiting line or the queue, if it is still there.
   void take_back(const Job& job);
 
@@ -53,15 +66,32 @@ class Pool {
   [[nodiscard]] ThreadPoolExecutor& executor() { return executor_; }
   [[nodiscard]] Tally& tally() { return tally_; }
 
+  // For workers.
+
+  /// Brings `known` up to date, and takes no lock unless it is behind.
+  void refresh(std::shared_ptr<const PoolConfig>& known) const;
+  [[nodiscard]] Residence& residence() { return residence_; }
+  [[nodiscard]] Departures& departures() { return departures_; }
+
  private:
-  Pool(std::string name, const PoolHooks& hooks, std::unique_ptr<JobQueue> queue);
+  void assign_program();
+
+  Pool(std::string name, const Launcher& launcher, const PoolHooks& hooks,
+       std::unique_ptr<JobQueue> queue);
 
   const std::string name_;
-  const RunJob& run_;
+  const Launcher& launcher_;
+  mutable Mutex config_mutex_;  // For changing config_, and for reading it on another thread.
   std::shared_ptr<const PoolConfig> config_;
+  std::atomic<const PoolConfig*> current_config_ = nullptr;
   PoolOverride override_;
   v1::PoolSettings settings_;
   Tally tally_;
+  std::map<std::uint64_t, JobPtr> set_aside_;
+  std::string why_set_aside_;
+  std::uint64_t false_starts_ = 0;  // Which the executor has counted as completed tasks.
+  Residence residence_{name_};
+  Departures departures_;
   JobQueue* queue_;  // The executor's.
   ThreadPoolExecutor executor_;
 };

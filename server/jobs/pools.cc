@@ -10,23 +10,24 @@
 namespace poold {
 
 Pool& Pools::operator[](const std::string& name) {
-  return pools_.try_emplace(name, name, hooks_).first->second;
+  return pools_.try_emplace(name, name, launcher_, hooks_).first->second;
 }
 
-Pool& Pools::configured(const std::string& name) {
+Pool& Pools::configured(const std::string& name, bool as_handler) {
   const auto found = pools_.find(name);
-  if (found == pools_.end() || !found->second.config()) throw Failure(unknown(name));
+  if (found == pools_.end() || !found->second.config()) throw Failure(unknown(name, as_handler));
   return found->second;
 }
 
-Error Pools::unknown(const std::string& name) const {
+Error Pools::unknown(const std::string& name, bool as_handler) const {
   std::vector<std::string_view> names;
   for (const auto& [known, pool] : pools_) {
-    if (pool.config()) names.emplace_back(known);
+    if (pool.config() && (!as_handler || pool.config()->handler)) names.emplace_back(known);
   }
-  return make_error(v1::ERROR_REASON_UNKNOWN_POOL,
-                    fmt::format("there is no pool {}; the nearest is '{}'", in_quotes(name),
-                                nearest(name.substr(0, limits::kPoolNameBytes), names)));
+  return make_error(
+      v1::ERROR_REASON_UNKNOWN_POOL,
+      fmt::format("there is no {} {}; the nearest is '{}'", as_handler ? "handler" : "pool",
+                  in_quotes(name), nearest(name.substr(0, limits::kPoolNameBytes), names)));
 }
 
 void Pools::configure(const PoolConfigs& configs) {

@@ -12,14 +12,15 @@ namespace poold {
 /// The daemon's pools, by name. For the writer's thread.
 class Pools {
  public:
-  Pools(Ledger& ledger, PoolHooks hooks) : ledger_(ledger), hooks_(std::move(hooks)) {}
+  Pools(Ledger& ledger, const Launcher& launcher, PoolHooks hooks)
+      : ledger_(ledger), launcher_(launcher), hooks_(std::move(hooks)) {}
 
   /// Adds the pool, unconfigured, if it is new.
   Pool& operator[](const std::string& name);
   /// The pool if it takes jobs. Throws UNKNOWN_POOL otherwise.
-  Pool& configured(const std::string& name);
+  Pool& configured(const std::string& name, bool as_handler = false);
 
-  [[nodiscard]] Error unknown(const std::string& name) const;
+  [[nodiscard]] Error unknown(const std::string& name, bool as_handler = false) const;
 
   /// Makes the pools match the config file. One that has left it keeps its jobs, and starts none.
   void configure(const PoolConfigs& configs);
@@ -34,6 +35,7 @@ class Pools {
 
  private:
   Ledger& ledger_;
+  const Launcher& launcher_;
   const PoolHooks hooks_;
   std::map<std::string, Pool> pools_;
 };

@@ -21,6 +21,14 @@ constexpr Duration kLongestUnsaved = 10min;
 
 }  // namespace
 
+// Holds do not outlast a daemon, so its clients get a moment to come back and renew them.
+Retention::Retention(Store& store, Ledger& ledger, Writer& writer, ThreadPoolExecutor& background)
+    : store_(store),
+      ledger_(ledger),
+      writer_(writer),
+      background_(background),
+      first_look_(deadline_after(store.history().jobs == 0 ? 0s : 2s)) {}
+
 void Retention::configure(const RetentionConfig& config) {
   config_ = config;
   look_in(0s);
@@ -35,16 +43,16 @@ bool Retention::is_over_a_limit() const {
 }
 
 void Retention::look_in(Duration delay) {
-  const Deadline time = deadline_after(delay);
-  if (stepping_ || time >= next_look_) return;
-  next_look_ = time;
-  writer_.post_at(time, [this, time] {
-    if (time == next_look_) take_step();  // Or else a sooner look has replaced this one.
+  const Deadline time = std::max(deadline_after(delay), first_look_);
+  if (stepping_ || time >= next_look_.first) return;
+  writer_.cancel(next_look_);
+  next_look_ = writer_.post_at(time, [this] {
+    if (!stepping_) take_step();
   });
 }
 
 void Retention::take_step() {
-  next_look_ = kNever;
+  writer_.cancel(std::exchange(next_look_, {kNever, 0}));
   Result<Step> step = attempt([this] { return choose(); });
   if (!step) {
     spdlog::error("cannot expire jobs: {}", step.error().message());
@@ -66,7 +74,7 @@ void Retention::take_step() {
   background_.execute([this, chosen = std::move(step).value()] {
     for (const auto* const jobs : {&chosen.jobs, &chosen.files}) {
       for (const Finished& job : *jobs) {
-        if (job.file_bytes > 0) Output::remove_files(ledger_.output_stem(job.status));
+        if (job.file_bytes > 0) Output::remove_files(ledger_.files().stem(job.id, job.attempts));
       }
     }
     writer_.post([this, chosen] {
@@ -137,7 +145,7 @@ void Retention::choose_by_pressure(Step& step) {
 }
 
 bool Retention::passes_over(const Finished& job, Step& step) const {
-  if (!ledger_.is_held(job.status.id())) return false;
+  if (!ledger_.herald().is_held(job.id)) return false;
   step.next_look = kGathering;
   return true;
 }

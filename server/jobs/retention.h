@@ -17,8 +17,7 @@ namespace poold {
 class Retention {
  public:
   /// `background` is for deleting files, which can take long.
-  Retention(Store& store, Ledger& ledger, Writer& writer, ThreadPoolExecutor& background)
-      : store_(store), ledger_(ledger), writer_(writer), background_(background) {}
+  Retention(Store& store, Ledger& ledger, Writer& writer, ThreadPoolExecutor& background);
 
   void configure(const RetentionConfig& config);
 
@@ -50,7 +49,8 @@ class Retention {
   Writer& writer_;
   ThreadPoolExecutor& background_;
   RetentionConfig config_;
-  Deadline next_look_ = kNever;
+  const Deadline first_look_;
+  Writer::Timer next_look_{kNever, 0};
   bool stepping_ = false;
   std::uint64_t only_drained_until_ = 0;  // A sequence, so that pressure scans them only once.
 };

@@ -7,12 +7,16 @@
 
 #include "base/result.h"
 #include "poold/v1/job.pb.h"
+#include "server/jobs/caller.h"
 #include "server/jobs/holds.h"
 #include "server/run/output.h"
 
 namespace poold {
 
 struct Job;
+
+/// A result of more than this comes with a hold, so that it can be dropped and fetched again.
+inline constexpr std::size_t kBulkyResultBytes = 256;
 
 /// News of a job. It tells only of what has been committed.
 struct Notice {
@@ -33,7 +37,9 @@ struct Notice {
 struct Subscriber {
   /// Called on the writer's thread, so it must be quick.
   std::function<void(Notice)> deliver;
+  Caller caller = {};
   bool wants_output = false;
+  bool has_heard_all = false;  ///< So it need not leave. Its own thread's alone.
   /// The jobs that it has subscriptions to. The writer's thread's alone.
   std::unordered_set<Job*> jobs = {};
 };
@@ -46,6 +52,8 @@ struct Subscription {
   bool cancels_on_leaving = false;
   bool holds_job = false;
   bool awaits_verdict = true;
+  bool brief_verdict = false;  ///< Only the id and the state.
+  bool brief_outcome = false;  ///< See SubmitStreamRequest.brief_outcomes.
 
   void refuse(Error error) const {
     subscriber->deliver({.kind = awaits_verdict ? Notice::Kind::kVerdict : Notice::Kind::kOutcome,

@@ -9,37 +9,122 @@
 #include "server/jobs/pool.h"
 
 namespace poold {
+namespace {
 
-void Supervisor::run(const JobPtr& job, const TaskContext& context) {
-  thread_local CommandRunner runner(launcher_);  // Its shim lives as long as this worker.
-  const auto lease = runner.prepare(context.stop_token(), [this] { writer_.wake(); });
-  if (!lease) return;  // The daemon is stopping, and the job stays queued.
+// Past this, workers wait for the writer, or their results could pile up in memory.
+constexpr std::size_t kMostUnrecordedBytes = 16 * kMiB;
+// Of an idempotent call that the daemon's end interrupts, since the call may be the cause of that.
+constexpr std::uint32_t kMostRecordedStarts = 3;
 
+std::size_t bulk_of(const CallEnding& ending) {
+  const std::size_t bytes = ending.output[kStdout].size() + ending.output[kStderr].size();
+  return bytes > kBulkyResultBytes ? bytes : 0;
+}
+
+void add_error(v1::Job& status, const std::string& error) {
+  if (error.empty() || error == status.error()) return;
+  status.set_error(status.error().empty() ? error : status.error() + "; " + error);
+}
+
+bool is_stopping(const v1::Job& status) {
+  return status.stopping_as() != v1::JOB_STATE_UNSPECIFIED;
+}
+
+// The reason for stopping a job decides its state, however it ended.
+v1::JobState final_state(const v1::Job& status, bool succeeded) {
+  if (is_stopping(status)) return status.stopping_as();
+  return succeeded ? v1::JOB_STATE_SUCCEEDED : v1::JOB_STATE_FAILED;
+}
+
+void log_failure(const v1::Job& status) {
+  if (status.state() == v1::JOB_STATE_CANCELLED || status.error().empty()) return;
+  spdlog::info("job {} {}: {}", status.id(), name_of(status.state()), status.error());
+}
+
+}  // namespace
+
+std::optional<Clearance> Supervisor::clear(const JobPtr& job) {
   std::promise<std::optional<Clearance>> answer;
   std::future<std::optional<Clearance>> answered = answer.get_future();
   writer_.post_and_help(
       [this, job, answer = std::move(answer)]() mutable { start(job, std::move(answer)); });
-  const std::optional<Clearance> clearance = answered.get();
-  if (!clearance) return;
+  return answered.get();
+}
 
-  Ending ending = runner.run(
-      invocation_of(*job, clearance->attempt, *clearance->pool, account_), *clearance->output,
-      clearance->stop, [&](v1::JobState state, std::string why) {
-        writer_.post([this, job, state, why = std::move(why)] { stop(job, state, why); });
-      });
+std::optional<std::stop_token> Supervisor::clear_in_haste(const JobPtr& job) {
+  if (job->claim == Claim::kUnstored) {
+    writer_.wake();
+    job->claim.wait(Claim::kUnstored);
+  }
+  if (job->claim != Claim::kOpen || !starting_ || disk_.is_low() ||
+      unrecorded_bytes_ > kMostUnrecordedBytes) {
+    return {};
+  }
+  // The writer touches these only once it has lost the race, or this worker has asked it to.
+  job->stop = {};
+  job->claimed_at = Time::clock::now();
+  std::stop_token stop = job->stop.get_token();
+  if (Claim open = Claim::kOpen; !job->claim.compare_exchange_strong(open, Claim::kWorker))
+    return {};
+  writer_.post_soon([this, job] { holds_back(job); });
+  return stop;
+}
 
-  context.mark_finishing();
-  // One sync serves this outcome and the worker's next start. If it has none, on_idle wakes it.
+void Supervisor::put_back(const JobPtr& job) {
+  writer_.post([this, job] {
+    if (is_due(job) && can_run(job)) job->pool->put_back(job);
+  });
+}
+
+void Supervisor::request_stop(const JobPtr& job, v1::JobState state, std::string why) {
+  writer_.post([this, job, state, why = std::move(why)] { stop(job, state, why); });
+}
+
+// One sync serves this outcome and the worker's next start. If it has none, it calls flush().
+void Supervisor::report(const JobPtr& job, Ending ending) {
   writer_.post_quietly([this, job, ending = std::move(ending)] { finish(job, ending); });
 }
 
-void Supervisor::start(const JobPtr& job, std::promise<std::optional<Clearance>> answer) {
+void Supervisor::report(const JobPtr& job, CallEnding ending, bool was_hasty) {
+  if (const std::size_t bulk = bulk_of(ending); bulk > 0) unrecorded_bytes_ += bulk;
+  Task step = [this, job, ending = std::move(ending)]() mutable { finish(job, ending); };
+  if (was_hasty) {
+    writer_.post_soon(std::move(step));
+  } else {
+    writer_.post_quietly(std::move(step));
+  }
+}
+
+bool Supervisor::holds_back(const JobPtr& job) {
+  if (job->state() != v1::JOB_STATE_QUEUED) return false;
+  Claim claim = Claim::kOpen;
+  if (job->claim.compare_exchange_strong(claim, Claim::kWriter) || claim != Claim::kWorker)
+    return true;
+  job->claim = Claim::kWriter;
+  std::ignore = disk_.check();  // For the workers to see.
+  begin(job, job->claimed_at);
+  return false;
+}
+
+bool Supervisor::is_due(const JobPtr& job) {
   waiting_room_.seat(job);
+  return starting_ && !job->withdrawn && job->state() == v1::JOB_STATE_QUEUED;
+}
+
+// If it cannot, the job stays queued.
+bool Supervisor::can_run(const JobPtr& job) {
   Pool& pool = *job->pool;
-  const bool due = starting_ && !job->withdrawn && job->state() == v1::JOB_STATE_QUEUED;
-  if (!due || !pool.config()) {
-    // The pool has just left the config file, so its executor is paused and will keep the job.
-    if (due) std::ignore = pool.executor().requeue(pool.task_for(job));
+  if (!pool.config()) {
+    pool.put_back(job);  // The pool has just left the config file, so it is paused.
+    return false;
+  }
+  const Result<> possible = pool.can_run(*job);
+  if (!possible) pool.set_aside(job, possible.error());
+  return static_cast<bool>(possible);
+}
+
+void Supervisor::start(const JobPtr& job, std::promise<std::optional<Clearance>> answer) {
+  if (!is_due(job) || !can_run(job)) {
     answer.set_value({});
     return;
   }
@@ -50,14 +135,25 @@ void Supervisor::start(const JobPtr& job, std::promise<std::optional<Clearance>>
     return;
   }
   job->stop = {};
-  ledger_.move(job, v1::JOB_STATE_RUNNING);
+  begin(job, Time::clock::now());
   Clearance clearance{.attempt = job->status.attempts(),
-                      .pool = pool.config(),
-                      .output = ledger_.output_of(*job),
+                      .pool = job->pool->config(),
+                      .output = job->is_call ? nullptr : ledger_.herald().output_of(*job),
                       .stop = job->stop.get_token()};
   ledger_.on_commit([job, clearance = std::move(clearance), answer = std::move(answer)]() mutable {
     answer.set_value(job->withdrawn ? std::nullopt : std::optional(std::move(clearance)));
   });
+}
+
+// A command's worker watches its time. A call's worker may be inside the handler.
+void Supervisor::begin(const JobPtr& job, Time when) {
+  ledger_.move(job, v1::JOB_STATE_RUNNING, when);
+  if (!job->is_call || !job->pool->config()) return;
+  if (const std::optional<Duration> timeout = timeout_of(*job, *job->pool->config())) {
+    job->alarm = writer_.post_at(deadline_after(*timeout), [this, job, timeout] {
+      if (!job->withdrawn) stop(job, v1::JOB_STATE_TIMED_OUT, ran_past(*timeout));
+    });
+  }
 }
 
 void Supervisor::finish(const JobPtr& job, const Ending& ending) {
@@ -68,25 +164,42 @@ void Supervisor::finish(const JobPtr& job, const Ending& ending) {
   status.set_peak_memory_bytes(ending.peak_memory_bytes);
   status.set_stdout_bytes(job->output->size(kStdout));
   status.set_stderr_bytes(job->output->size(kStderr));
+  job->small_output = {job->output->small_data(kStdout), job->output->small_data(kStderr)};
+  add_error(status, ending.error);
+  conclude(job, final_state(status, ending.exit_code == 0 && ending.error.empty()),
+           job->pool->config().get(), Time::clock::now());
+  log_failure(status);
+}
 
-  v1::JobState state = status.stopping_as();
-  if (state == v1::JOB_STATE_UNSPECIFIED) {
-    const bool succeeded = ending.exit_code == 0 && ending.error.empty();
-    state = succeeded ? v1::JOB_STATE_SUCCEEDED : v1::JOB_STATE_FAILED;
+void Supervisor::finish(const JobPtr& job, CallEnding& ending) {
+  if (const std::size_t bulk = bulk_of(ending); bulk > 0) unrecorded_bytes_ -= bulk;
+  if (job->alarm != Writer::Timer()) writer_.cancel(std::exchange(job->alarm, {}));
+  job->output = nullptr;  // Those who follow it get another, with the outcome.
+  v1::Job& status = job->status;
+  const bool was_stopped = is_stopping(status);
+  if (was_stopped) {
+    Output::remove_files(files().stem(status));
+  } else {
+    status.set_stdout_bytes(ending.sizes[kStdout]);
+    status.set_stderr_bytes(ending.sizes[kStderr]);
+    job->small_output = std::move(ending.output);
+    add_error(status, ending.error);
   }
-  if (!ending.error.empty() && ending.error != status.error()) {
-    status.set_error(status.error().empty() ? ending.error : status.error() + "; " + ending.error);
-  }
-  ledger_.move(job, state);
-  if (state != v1::JOB_STATE_SUCCEEDED && state != v1::JOB_STATE_CANCELLED &&
-      !status.error().empty()) {
-    spdlog::info("job {} {}: {}", job->id(), name_of(state), status.error());
-  }
+  conclude(job, final_state(status, ending.has_result), job->pool->config().get(), ending.time);
+  if (was_stopped || !ending.error_is_the_handlers)
+    log_failure(status);  // It may quote the payload.
+}
+
+void Supervisor::conclude(const JobPtr& job, v1::JobState state, const PoolConfig* pool,
+                          Time when) {
+  const bool runs_again = state == v1::JOB_STATE_LOST && job->is_call && pool != nullptr &&
+                          pool->handler && pool->handler->idempotent &&
+                          job->status.attempts() < kMostRecordedStarts;
+  ledger_.move(job, runs_again ? v1::JOB_STATE_QUEUED : state, when);
 }
 
 void Supervisor::stop(const JobPtr& job, v1::JobState state, std::string why) {
-  if (job->state() != v1::JOB_STATE_RUNNING) return;
-  if (job->status.stopping_as() != v1::JOB_STATE_UNSPECIFIED) return;
+  if (holds_back(job) || job->state() != v1::JOB_STATE_RUNNING || is_stopping(job->status)) return;
   job->status.set_stopping_as(state);
   job->status.set_error(std::move(why));
   ledger_.touch(job);
@@ -94,7 +207,7 @@ void Supervisor::stop(const JobPtr& job, v1::JobState state, std::string why) {
 }
 
 void Supervisor::cancel(const JobPtr& job, std::string why) {
-  if (job->state() != v1::JOB_STATE_QUEUED) {
+  if (!holds_back(job)) {
     stop(job, v1::JOB_STATE_CANCELLED, std::move(why));
     return;
   }
@@ -103,15 +216,17 @@ void Supervisor::cancel(const JobPtr& job, std::string why) {
   ledger_.move(job, v1::JOB_STATE_CANCELLED);
 }
 
-void Supervisor::settle_orphan(const JobPtr& job) {
+void Supervisor::settle_orphan(const JobPtr& job, const PoolConfig* pool) {
   v1::Job& status = job->status;
-  const auto sizes = Output::sizes_on_disk(ledger_.output_stem(status));
+  if (job->is_call) Output::remove_files(files().stem(status));
+  const auto sizes = Output::sizes_on_disk(files().stem(status));
   status.set_stdout_bytes(sizes[kStdout]);
   status.set_stderr_bytes(sizes[kStderr]);
-  const bool was_stopping = status.stopping_as() != v1::JOB_STATE_UNSPECIFIED;
-  status.set_error((was_stopping ? status.error() + "; " : "") +
-                   "the daemon died while it ran, and its last output may be missing");
-  ledger_.move(job, was_stopping ? status.stopping_as() : v1::JOB_STATE_LOST);
+  add_error(status, job->is_call
+                        ? "the daemon died while it ran"
+                        : "the daemon died while it ran, and its last output may be missing");
+  conclude(job, is_stopping(status) ? status.stopping_as() : v1::JOB_STATE_LOST, pool,
+           Time::clock::now());
 }
 
 }  // namespace poold

@@ -1,31 +1,62 @@
 #pragma once
 
+#include <atomic>
 #include <future>
 #include <optional>
 
-#include "base/locations.h"
 #include "server/config/config.h"
 #include "server/jobs/disk_space.h"
 #include "server/jobs/ledger.h"
 #include "server/jobs/waiting_room.h"
 #include "server/jobs/writer.h"
-#include "server/run/command_runner.h"
+#include "server/run/invocation.h"
 
 namespace poold {
 
-/// Takes a job from its start to its end. run() is for workers, the rest for the writer's thread.
+/// Permission to run a job, with what its worker needs of the writer's data.
+struct Clearance {
+  std::uint32_t attempt = 0;
+  std::shared_ptr<const PoolConfig> pool;
+  std::shared_ptr<Output> output;  ///< For a command.
+  std::stop_token stop;
+};
+
+/// How a call ended.
+struct CallEnding {
+  Time time;
+  bool has_result = false;
+  std::string error;
+  bool error_is_the_handlers = false;
+  std::array<std::uint64_t, 2> sizes{};
+  SmallOutput output;  ///< What is too large for it is in files.
+};
+
+/// Records jobs' starts and ends, and stops them.
 class Supervisor {
  public:
-  Supervisor(Ledger& ledger, WaitingRoom& waiting_room, Writer& writer, DiskSpace& disk,
-             Launcher& launcher)
-      : ledger_(ledger),
-        waiting_room_(waiting_room),
-        writer_(writer),
-        disk_(disk),
-        launcher_(launcher) {}
+  Supervisor(Ledger& ledger, WaitingRoom& waiting_room, Writer& writer, DiskSpace& disk)
+      : ledger_(ledger), waiting_room_(waiting_room), writer_(writer), disk_(disk) {}
 
-  /// Waits until the job's start is on disk, runs it, and hands its outcome to the writer.
-  void run(const JobPtr& job, const TaskContext& context);
+  // For workers.
+
+  /// Blocks until the job's start is on disk. Nothing if the job is not to run after all.
+  std::optional<Clearance> clear(const JobPtr& job);
+  /// For an idempotent call: blocks only until its acceptance is on disk, and has its start
+  /// recorded later. Nothing if it must go by clear().
+  std::optional<std::stop_token> clear_in_haste(const JobPtr& job);
+  /// For a job that this worker cannot start.
+  void put_back(const JobPtr& job);
+  void request_stop(const JobPtr& job, v1::JobState state, std::string why);
+  void report(const JobPtr& job, Ending ending);
+  void report(const JobPtr& job, CallEnding ending, bool was_hasty);
+  /// Must come before a worker waits for long, or its last report may wait as well.
+  void flush() { writer_.wake(); }
+  [[nodiscard]] const OutputFiles& files() const { return ledger_.files(); }
+
+  // For the writer's thread.
+
+  /// True if the job is queued, and then no worker can start it unasked.
+  bool holds_back(const JobPtr& job);
 
   /// Commits why a running job is to stop, then signals it. The first reason given stands.
   void stop(const JobPtr& job, v1::JobState state, std::string why);
@@ -33,31 +64,27 @@ class Supervisor {
   /// Ends the job as CANCELLED, now if it is queued. Does nothing if it has finished.
   void cancel(const JobPtr& job, std::string why);
 
-  /// Settles a job that was running when the daemon died.
-  void settle_orphan(const JobPtr& job);
+  /// Settles a job that was running when the daemon died. `pool` may be null.
+  void settle_orphan(const JobPtr& job, const PoolConfig* pool);
 
   /// From now on a queued job stays queued, even if a worker has already taken it.
   void start_no_more() { starting_ = false; }
 
  private:
-  /// Permission to run, with what the worker needs of the writer's data.
-  struct Clearance {
-    std::uint32_t attempt = 0;
-    std::shared_ptr<const PoolConfig> pool;
-    std::shared_ptr<Output> output;
-    std::stop_token stop;
-  };
-
+  [[nodiscard]] bool is_due(const JobPtr& job);
+  [[nodiscard]] static bool can_run(const JobPtr& job);
   void start(const JobPtr& job, std::promise<std::optional<Clearance>> answer);
+  void begin(const JobPtr& job, Time when);
   void finish(const JobPtr& job, const Ending& ending);
+  void finish(const JobPtr& job, CallEnding& ending);
+  void conclude(const JobPtr& job, v1::JobState state, const PoolConfig* pool, Time when);
 
   Ledger& ledger_;
   WaitingRoom& waiting_room_;
   Writer& writer_;
   DiskSpace& disk_;
-  Launcher& launcher_;
-  const Account account_ = this_account();
-  bool starting_ = true;
+  std::atomic<bool> starting_ = true;
+  std::atomic<std::size_t> unrecorded_bytes_ = 0;  // Of bulky results.
 };
 
 }  // namespace poold

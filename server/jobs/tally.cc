@@ -5,19 +5,20 @@
 
 namespace poold {
 
-void RecentTimes::add(Duration time) {
+void Times::add(Duration time) {
   if (times_.size() < kKept) times_.emplace_back();
   Duration& slot = times_[added_++ % kKept];
   sum_ += static_cast<double>((time - slot).count());
   slot = time;
+  all_.add(time);
 }
 
-std::optional<Duration> RecentTimes::mean() const {
+std::optional<Duration> Times::mean() const {
   if (times_.empty()) return {};
   return Duration(std::llround(sum_ / static_cast<double>(times_.size())));
 }
 
-void RecentTimes::report(v1::Percentiles& percentiles) const {
+void Times::report(v1::Percentiles& percentiles) const {
   if (times_.empty()) return;
   std::vector<Duration> sorted = times_;
   std::ranges::sort(sorted);

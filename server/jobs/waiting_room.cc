@@ -13,11 +13,11 @@ bool WaitingRoom::can_hold(const Job& job) const {
 }
 
 bool WaitingRoom::enter(const JobPtr& job) {
-  Task task = job->pool->task_for(job);
+  Task task = Pool::task_for(job);
   const Waiting waiting =
       job->pool->executor().execute_or_wait(std::move(task), [this, job](Admission admission) {
         // Only a shutdown ends a wait in refusal, and that has withdrawn the job already.
-        if (admission) writer_.post([this, job] { seat(job); });
+        if (admission) writer_.post_soon([this, job] { seat(job); });
       });
   if (waiting.id == WaitId::kNone) {
     if (waiting.admission) seat(job);

@@ -1,10 +1,17 @@
 #include "server/jobs/writer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "poold/thread_factory.h"
 
 namespace poold {
+namespace {
+
+constexpr Deadline kAtOnce{};
+constexpr std::chrono::milliseconds kMoment{2};
+
+}  // namespace
 
 Writer::Writer(std::function<void()> commit)
     : commit_(std::move(commit)), thread_(named_threads("writer")([this] { run(); })) {}
@@ -18,30 +25,36 @@ void Writer::close() {
   if (thread_.joinable()) thread_.join();
 }
 
-void Writer::post(Task step) {
-  post_quietly(std::move(step));
-  wake();
+void Writer::post(Task step) { post_by(kAtOnce, std::move(step)); }
+
+void Writer::post_quietly(Task step) { post_by(kNever, std::move(step)); }
+
+void Writer::post_soon(Task step) { post_by(Deadline::clock::now() + kMoment, std::move(step)); }
+
+void Writer::wake() { post_by(kAtOnce, {}); }
+
+void Writer::post_by(Deadline time, Task step) {
+  {
+    const MutexLock lock(mutex_);
+    if (step) steps_.push_back(std::move(step));
+    if (steps_.empty() || time >= due_) return;
+    due_ = time;
+    if (busy_) return;
+  }
+  posted_.notify_one();
 }
 
-void Writer::post_quietly(Task step) {
+Writer::Timer Writer::post_at(Deadline time, Task step) {
   const MutexLock lock(mutex_);
-  steps_.push_back(std::move(step));
+  const auto timer = timers_.emplace(Timer(time, ++last_timer_), std::move(step)).first;
+  if (timer == timers_.begin()) posted_.notify_one();
+  return timer->first;
 }
 
-void Writer::post_at(Deadline time, Task step) {
-  {
-    const MutexLock lock(mutex_);
-    timers_.emplace(time, std::move(step));
-  }
-  posted_.notify_one();
-}
-
-void Writer::wake() {
-  {
-    const MutexLock lock(mutex_);
-    if (busy_ || (steps_.empty() && !closing_)) return;
-  }
-  posted_.notify_one();
+void Writer::cancel(const Timer& timer) {
+  decltype(timers_)::node_type destroyed_without_the_lock;
+  const MutexLock lock(mutex_);
+  destroyed_without_the_lock = timers_.extract(timer);
 }
 
 void Writer::post_and_help(Task step) {
@@ -49,41 +62,52 @@ void Writer::post_and_help(Task step) {
   {
     const MutexLock lock(mutex_);
     steps_.push_back(std::move(step));
-    if (std::exchange(busy_, true)) return;
-    steps.swap(steps_);
+    due_ = kAtOnce;
+    if (busy_) return;
+    begin_turn(steps);
   }
-  take_turn(steps);
-  wake();
+  if (take_turn(steps)) posted_.notify_one();
 }
 
 void Writer::run() {
   for (std::vector<Task> steps; await_turn(steps);) take_turn(steps);
 }
 
-void Writer::take_turn(std::vector<Task>& steps) {
+void Writer::begin_turn(std::vector<Task>& steps) {
+  busy_ = true;
+  due_ = kNever;
+  steps.swap(steps_);
+}
+
+// True if something has come up meanwhile that the writer's thread must know of.
+bool Writer::take_turn(std::vector<Task>& steps) {
   for (Task& step : steps) step();
   steps.clear();
   commit_();
   const MutexLock lock(mutex_);
   busy_ = false;
+  return due_ != kNever || closing_;
 }
 
 // False when it is time to end.
 bool Writer::await_turn(std::vector<Task>& steps) {
   MutexLock lock(mutex_);
   while (true) {
-    while (!timers_.empty() && timers_.begin()->first <= Deadline::clock::now() && !closing_) {
+    const Deadline now = Deadline::clock::now();
+    while (!timers_.empty() && timers_.begin()->first.first <= now && !closing_) {
       steps_.push_back(std::move(timers_.extract(timers_.begin()).mapped()));
+      due_ = kAtOnce;
     }
-    if (!busy_ && (!steps_.empty() || closing_)) break;
-    if (timers_.empty() || closing_) {
+    if (!busy_ && (due_ <= now || closing_)) break;
+    Deadline next = busy_ ? kNever : due_;
+    if (!timers_.empty() && !closing_) next = std::min(next, timers_.begin()->first.first);
+    if (next == kNever) {
       posted_.wait(lock);
     } else {
-      posted_.wait_until(lock, Deadline(timers_.begin()->first));
+      posted_.wait_until(lock, next);
     }
   }
-  busy_ = true;
-  steps.swap(steps_);
+  begin_turn(steps);
   return !steps.empty();
 }
 

@@ -18,6 +18,9 @@ namespace poold {
 /// commit shares the next, so the busier the daemon is, the less each job pays for syncing.
 class Writer {
  public:
+  /// Names a step that waits for its time.
+  using Timer = std::pair<Deadline, std::uint64_t>;
+
   explicit Writer(std::function<void()> commit);
   ~Writer() { close(); }
   Writer(const Writer&) = delete;
@@ -28,10 +31,14 @@ class Writer {
   /// Another post, or a wake(), must follow.
   void post_quietly(Task step);
   void wake();
+  /// Has the step run within a moment, or at the next post or wake(), so that many share a commit.
+  void post_soon(Task step);
   /// For a thread that would only wait for the step: if the writer is asleep, this thread stands in
   /// for it for one turn, which saves two context switches. "The writer's thread" includes it.
   void post_and_help(Task step);
-  void post_at(Deadline time, Task step);
+  Timer post_at(Deadline time, Task step);
+  /// If its time has come, the step may still run.
+  void cancel(const Timer& timer);
 
   /// Runs what has been posted, but no timer, and joins. Later steps are never run.
   void close();
@@ -39,15 +46,18 @@ class Writer {
  private:
   void run();
   bool await_turn(std::vector<Task>& steps);
-  void take_turn(std::vector<Task>& steps);
+  void begin_turn(std::vector<Task>& steps) POOLD_REQUIRES(mutex_);
+  bool take_turn(std::vector<Task>& steps);
+  void post_by(Deadline time, Task step);
 
   const std::function<void()> commit_;
   Mutex mutex_;
   std::condition_variable posted_;
   std::vector<Task> steps_ POOLD_GUARDED_BY(mutex_);
-  std::multimap<Deadline, Task> timers_ POOLD_GUARDED_BY(mutex_);
-  bool busy_ POOLD_GUARDED_BY(mutex_) =
-      false;  // Whoever is taking a turn looks at steps_ after it.
+  Deadline due_ POOLD_GUARDED_BY(mutex_) = kNever;  // When steps_ must be run.
+  std::map<Timer, Task> timers_ POOLD_GUARDED_BY(mutex_);
+  std::uint64_t last_timer_ POOLD_GUARDED_BY(mutex_) = 0;
+  bool busy_ POOLD_GUARDED_BY(mutex_) = false;  // Whoever is taking a turn looks at due_ after it.
   bool closing_ POOLD_GUARDED_BY(mutex_) = false;
   std::thread thread_;
 };

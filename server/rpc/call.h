@@ -13,12 +13,20 @@
 
 #include "base/status.h"
 #include "server/jobs/engine.h"
+#include "server/rpc/access.h"
 #include "server/rpc/loop.h"
 
 // The three kinds of call, for the loop's thread. A call stays alive while anything waits on it.
 namespace poold::rpc {
 
 class Calls;
+
+/// One RPC, and who may use it.
+struct Route {
+  const char* name;
+  /// ROLE_UNSPECIFIED opens it to those who show nothing at all.
+  v1::Role role = v1::ROLE_ADMIN;
+};
 
 class Call : public std::enable_shared_from_this<Call> {
  public:
@@ -70,8 +78,8 @@ class Call : public std::enable_shared_from_this<Call> {
   }
 
   [[nodiscard]] Loop& loop() const;
-  /// Who is calling: the owner of idempotency keys.
-  [[nodiscard]] const std::string& caller() const;
+  [[nodiscard]] const Caller& caller() const { return caller_; }
+  [[nodiscard]] Calls& calls() const { return calls_; }
   [[nodiscard]] Phase phase() const;
 
  protected:
@@ -87,6 +95,9 @@ class Call : public std::enable_shared_from_this<Call> {
 
   Calls& calls_;
   grpc::ServerContext context_;
+  Credentials credentials_;
+  Caller caller_;
+  std::size_t* open_like_it_ = nullptr;  // Its caller's count, once it has been let in.
   Operation arriving_;
   Operation finishing_;
   Operation ending_;
@@ -101,6 +112,8 @@ template <class Request, class Response>
 class UnaryCall final : public Call {
  public:
   using Call::Call;
+
+  static constexpr bool kIsStream = false;
 
   Request& request() { return request_; }
 
@@ -132,6 +145,8 @@ template <class Response, class Io>
 class RespondingCall : public Call {
  public:
   using Call::Call;
+
+  static constexpr bool kIsStream = true;
 
   [[nodiscard]] bool can_write() const { return is_open() && !writing_.pending(); }
 

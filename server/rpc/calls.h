@@ -4,28 +4,42 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "server/rpc/call.h"
+#include "server/rpc/connections.h"
 
 namespace poold::rpc {
 
-/// Takes calls as they arrive, and knows which are open. For the loop's thread.
+/// Takes calls as they arrive, decides which are let in, and knows which are open. For the loop's
+/// thread.
 class Calls {
  public:
-  Calls(Loop& loop, Engine& engine, std::string caller)
-      : loop_(loop), engine_(engine), caller_(std::move(caller)) {}
+  Calls(Loop& loop, Engine& engine, Access& access, const Connections& connections)
+      : loop_(loop), engine_(engine), access_(access), connections_(connections) {}
 
-  /// Gives every call of one method to `handler`. `method` is the generated Request... function.
+  /// Gives every call of one method that is let in to `handler`. `method` is the generated
+  /// Request... function.
   template <class Kind, class Service, class Method>
-  void serve(Service& service, Method method,
+  void serve(const Route& route, Service& service, Method method,
              void (*handler)(const std::shared_ptr<Kind>&, Engine&)) {
     const auto call = std::make_shared<Kind>(*this);
-    call->await_arrival(service, method, prepare(*call, [this, &service, method, handler, call] {
-                          if (!closed_) serve(service, method, handler);
-                          if (call->is_open() && lets_in(*call)) handler(call, engine_);
+    call->await_arrival(service, method, prepare(*call, [=, this, &service] {
+                          if (!closed_) serve(route, service, method, handler);
+                          if (!call->is_open()) return;
+                          if (const Result<> entered = let_in(*call, route, Kind::kIsStream);
+                              !entered) {
+                            call->fail(entered.error());
+                          } else {
+                            handler(call, engine_);
+                          }
                         }));
   }
+
+  [[nodiscard]] Access& access() const { return access_; }
+  /// After a change of access: ends the calls whose callers no longer have the role that they had.
+  void review(const Call* except = nullptr);
 
   void enter(Phase phase);
   /// Awaits no more calls. Must come before the loop closes.
@@ -39,17 +53,26 @@ class Calls {
  private:
   friend class Call;
 
+  struct Counts {
+    std::size_t calls = 0;
+    std::size_t streams = 0;
+  };
+
   void* prepare(Call& call, std::function<void()> arrived);
-  /// The checks that every call must pass. If it does not, this fails it.
-  bool lets_in(Call& call) const;
+  /// The checks that every call must pass.
+  Result<> let_in(Call& call, const Route& route, bool is_stream);
+  [[nodiscard]] Credentials credentials_of(const grpc::ServerContext& context) const;
+  Result<> count(Call& call, bool is_stream);
   void end(Call& call);
 
   Loop& loop_;
   Engine& engine_;
-  const std::string caller_;
+  Access& access_;
+  const Connections& connections_;
   Phase phase_ = Phase::kServing;
   bool closed_ = false;
   std::unordered_set<Call*> open_;
+  std::unordered_map<std::string, Counts> counts_;  // By caller. Only those with a role get here.
   std::atomic<std::size_t> open_count_ = 0;
   std::atomic<std::uint64_t> progress_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "grpc/health/v1/health.pb.h"
+#include "grpc/reflection/v1alpha/reflection.pb.h"
 #include "poold/v1/admin_service.pb.h"
 #include "poold/v1/job_service.pb.h"
 #include "server/rpc/call.h"
@@ -18,6 +19,7 @@ template <class Request, class Response>
 using Duplex = std::shared_ptr<DuplexCall<Request, Response>>;
 
 namespace health = grpc::health::v1;
+namespace reflection = grpc::reflection::v1alpha;
 
 // job_handlers.cc, submit_stream.cc and read_output.cc
 void submit(const Unary<v1::SubmitRequest, v1::Job>& call, Engine& engine);
@@ -38,6 +40,17 @@ void update_pool(const Unary<v1::UpdatePoolRequest, v1::UpdatePoolResponse>& cal
 void shutdown(const Unary<v1::ShutdownRequest, v1::ShutdownResponse>& call, Engine& engine);
 void shutdown_now(const Streaming<v1::ShutdownNowRequest, v1::DrainedJobs>& call, Engine& engine);
 void read_drained(const Streaming<v1::ReadDrainedRequest, v1::DrainedJobs>& call, Engine& engine);
+
+// token_handlers.cc
+void create_token(const Unary<v1::CreateTokenRequest, v1::CreateTokenResponse>& call,
+                  Engine& engine);
+void list_tokens(const Unary<v1::ListTokensRequest, v1::TokenList>& call, Engine& engine);
+void revoke_token(const Unary<v1::RevokeTokenRequest, v1::TokenList>& call, Engine& engine);
+
+// reflection_handler.cc
+void reflect(
+    const Duplex<reflection::ServerReflectionRequest, reflection::ServerReflectionResponse>& call,
+    Engine& engine);
 
 // health_handlers.cc
 void check_health(const Unary<health::HealthCheckRequest, health::HealthCheckResponse>& call,

@@ -7,20 +7,25 @@ namespace {
 
 // Finishes the call with the last thing that its subscription hears.
 template <class Request>
-Subscription answering(const Unary<Request, v1::Job>& call, Engine& engine) {
-  const auto hear = [call = call.get()](Notice notice) {
-    if (!notice.job) {
-      call->fail(notice.job.error());
-    } else if (!notice.outcome_follows) {
-      call->finish(notice.job.value());
-    }
-  };
-  return {.subscriber = subscriber_for(*call, engine, call->template on_loop<Notice>(hear))};
+Subscription answering(const Unary<Request, v1::Job>& call, Engine& engine, bool with_outcome) {
+  const auto subscriber = subscriber_for(*call, engine, nullptr);
+  subscriber->deliver = call->template on_loop<Notice>(
+      [call = call.get(), &has_heard_all = subscriber->has_heard_all](Notice notice) {
+        if (notice.outcome_follows) return;
+        has_heard_all = true;
+        if (notice.job) {
+          call->finish(notice.job.value());
+        } else {
+          call->fail(notice.job.error());
+        }
+      });
+  return {
+      .subscriber = subscriber, .awaits_outcome = with_outcome, .awaits_verdict = !with_outcome};
 }
 
 void admit_one(Call& call, Engine& engine, v1::JobSpec& spec, bool wait_for_room,
                Subscription subscription) {
-  Result<JobPtr> job = make_job(std::move(spec), call.caller());
+  Result<JobPtr> job = make_job(std::move(spec), call.caller().name);
   if (!job) {
     call.fail(job.error());
     return;
@@ -38,35 +43,39 @@ std::shared_ptr<Subscriber> subscriber_for(Call& call, Engine& engine,
                                            std::function<void(Notice)> deliver) {
   auto subscriber = std::make_shared<Subscriber>();
   subscriber->deliver = std::move(deliver);
-  call.on_done([&engine, subscriber] { engine.leave(subscriber); });
+  subscriber->caller = call.caller();
+  call.on_done([&engine, subscriber] {
+    if (!subscriber->has_heard_all) engine.leave(subscriber);
+  });
   return subscriber;
 }
 
 void submit(const Unary<v1::SubmitRequest, v1::Job>& call, Engine& engine) {
   admit_one(*call, engine, *call->request().mutable_job(), call->request().wait_for_room(),
-            answering(call, engine));
+            answering(call, engine, false));
 }
 
 void run(const Unary<v1::RunRequest, v1::Job>& call, Engine& engine) {
-  Subscription subscription = answering(call, engine);
-  subscription.awaits_outcome = true;
+  Subscription subscription = answering(call, engine, true);
   subscription.cancels_on_leaving = call->request().cancel_on_disconnect();
   admit_one(*call, engine, *call->request().mutable_job(), call->request().wait_for_room(),
             std::move(subscription));
 }
 
 void wait_job(const Unary<v1::WaitJobRequest, v1::Job>& call, Engine& engine) {
-  Subscription subscription = answering(call, engine);
-  subscription.awaits_outcome = true;
-  engine.follow(call->request().id(), std::move(subscription));
+  engine.follow(call->request().id(), answering(call, engine, true));
 }
 
 void get_job(const Unary<v1::GetJobRequest, v1::Job>& call, Engine& engine) {
   using enum Store::Detail;
   engine.read<v1::Job>(
-      [request = call->request()](Store& store) {
-        return store.load(request.id(), request.include_env() ? kEnvironment : kSummary)
-            .with_environment();
+      [request = call->request(), caller = call->caller()](Store& store) {
+        const StoredJob stored =
+            store.load(request.id(), request.include_env() ? kEnvironment : kSummary);
+        v1::Job job = stored.with_environment();
+        if (has_result_to_show(stored)) job.set_result(std::move(store.small_output(job)[kStdout]));
+        caller.redact(job);
+        return job;
       },
       call->reply());
 }
@@ -79,12 +88,16 @@ void list_jobs(const Unary<v1::ListJobsRequest, v1::ListJobsResponse>& call, Eng
     }
   }
   engine.read<v1::ListJobsResponse>(
-      [request = std::move(call->request())](Store& store) { return store.list(request); },
+      [request = std::move(call->request()), caller = call->caller()](Store& store) {
+        v1::ListJobsResponse page = store.list(request);
+        for (v1::Job& job : *page.mutable_jobs()) caller.redact(job);
+        return page;
+      },
       call->reply());
 }
 
 void cancel_job(const Unary<v1::CancelJobRequest, v1::Job>& call, Engine& engine) {
-  engine.cancel(call->request().id(), call->reply());
+  engine.cancel(call->request().id(), call->caller(), call->reply());
 }
 
 }  // namespace poold::rpc

@@ -36,7 +36,11 @@ class ReadOutput {
       return;
     }
     hold_ = std::move(notice.hold);
-    if (!cursor_) cursor_ = std::make_shared<OutputCursor>(notice.output, call_->request());
+    // A call's output comes with its outcome.
+    if (notice.output != output_) {
+      output_ = std::move(notice.output);
+      cursor_ = std::make_shared<OutputCursor>(output_, call_->request());
+    }
     if (is_final(notice.job->state())) *last_.mutable_job() = std::move(notice.job).value();
     read();
   }
@@ -76,6 +80,7 @@ class ReadOutput {
 
   const Streaming<v1::ReadOutputRequest, Response> call_;
   Engine& engine_;
+  std::shared_ptr<Output> output_;
   std::shared_ptr<OutputCursor> cursor_;
   const std::shared_ptr<std::function<void()>> wake_ = std::make_shared<std::function<void()>>();
   std::shared_ptr<Hold> hold_;

@@ -1,85 +1,127 @@
 #include "server/rpc/server.h"
 
-#include <absl/synchronization/mutex.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
-#include <grpcpp/server_builder.h>
+#include <grpcpp/resource_quota.h>
+#include <grpcpp/server.h>
 #include <grpcpp/server_posix.h>
+#include <spdlog/spdlog.h>
+#include <sys/socket.h>
 
+#include <future>
+
+#include "base/grpc_setup.h"
 #include "base/limits.h"
-#include "grpc/health/v1/health.grpc.pb.h"
-#include "poold/v1/admin_service.grpc.pb.h"
-#include "poold/v1/job_service.grpc.pb.h"
-#include "server/rpc/calls.h"
-#include "server/rpc/handlers.h"
+#include "base/refusal.h"
+#include "server/rpc/services.h"
+#include "server/rpc/tls.h"
 
 namespace poold::rpc {
+namespace {
 
-using Jobs = v1::JobService::AsyncService;
-using Admin = v1::AdminService::AsyncService;
-using Health = health::Health::AsyncService;
+using namespace std::chrono_literals;
+using ExternalAcceptor = grpc::experimental::ExternalConnectionAcceptor;
+
+void set_limits(grpc::ServerBuilder& builder) {
+  constexpr int kHandshakeMilliseconds = 10'000;
+  constexpr int kShortestPingMilliseconds = 5000;
+  builder
+      .SetMaxReceiveMessageSize(limits::kRequestBytes)
+      // For requests that are partly read. Beyond it, gRPC ends calls.
+      .SetResourceQuota(grpc::ResourceQuota().Resize(2 * kGiB))
+      .AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeMilliseconds)
+      .AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS,
+                          static_cast<int>(limits::kCalls + limits::kStreams + 1))
+      .AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1)
+      .AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                          kShortestPingMilliseconds)
+      .AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+}
+
+}  // namespace
 
 struct Server::Parts {
-  Parts(Engine& engine, grpc::ServerBuilder&& builder)
-      : loop(builder.AddCompletionQueue()),
-        // Only the daemon's owner and root get in, and they share their keys.
-        calls(loop, engine, "uid:" + std::to_string(geteuid())) {
-    server = builder.SetMaxReceiveMessageSize(limits::kRequestBytes)
-                 .RegisterService(&job_service)
-                 .RegisterService(&admin_service)
-                 .RegisterService(&health_service)
-                 .BuildAndStart();
+  Parts(Engine& engine, const Config& config, grpc::ServerBuilder&& builder)
+      : services(builder),
+        loop(builder.AddCompletionQueue()),
+        access(config.access, engine.stored_tokens()),
+        calls(loop, engine, access, connections) {
+    set_limits(builder);
+    if (config.tls) {
+      tls = builder.experimental().AddExternalConnectionAcceptor(
+          grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+          tls_credentials(*config.tls));
+    }
+    server = builder.BuildAndStart();
     if (!server) throw Failure(make_error(v1::ERROR_REASON_INTERNAL, "cannot start gRPC"));
     loop.start();
-    loop.post([this] { route(); });
+    loop.post([this] { services.route(calls); });
   }
 
-  void route() {
-    calls.serve(job_service, &Jobs::RequestSubmit, submit);
-    calls.serve(job_service, &Jobs::RequestRun, run);
-    calls.serve(job_service, &Jobs::RequestSubmitStream, submit_stream);
-    calls.serve(job_service, &Jobs::RequestGetJob, get_job);
-    calls.serve(job_service, &Jobs::RequestListJobs, list_jobs);
-    calls.serve(job_service, &Jobs::RequestWaitJob, wait_job);
-    calls.serve(job_service, &Jobs::RequestReadOutput, read_output);
-    calls.serve(job_service, &Jobs::RequestCancelJob, cancel_job);
-    calls.serve(admin_service, &Admin::RequestGetStats, get_stats);
-    calls.serve(admin_service, &Admin::RequestWatchStats, watch_stats);
-    calls.serve(admin_service, &Admin::RequestUpdatePool, update_pool);
-    calls.serve(admin_service, &Admin::RequestShutdown, shutdown);
-    calls.serve(admin_service, &Admin::RequestShutdownNow, shutdown_now);
-    calls.serve(admin_service, &Admin::RequestReadDrained, read_drained);
-    calls.serve(health_service, &Health::RequestCheck, check_health);
-    calls.serve(health_service, &Health::RequestWatch, watch_health);
+  void adopt(FileDescriptor& connection, const Peer& peer) {
+    access.admits(peer).value();
+    FileDescriptor enrolled = connections.enroll(connection, peer);
+    if (peer.uid || !tls) {
+      grpc::AddInsecureChannelFromFd(server.get(), enrolled.release());
+      return;
+    }
+    ExternalAcceptor::NewConnectionParameters parameters;
+    parameters.fd = enrolled.release();
+    tls->HandleNewConnection(&parameters);
   }
 
-  Jobs job_service;
-  Admin admin_service;
-  Health health_service;
+  void refuse(const FileDescriptor& connection, const Error& why) {
+    const std::string refusal = encode_refusal(why);
+    send(connection.get(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
+    if (Deadline::clock::now() < quiet_until) return;
+    quiet_until = deadline_after(1s);
+    spdlog::warn("refused a connection: {}", why.message());
+  }
+
+  Services services;
   Loop loop;
+  Access access;
+  Connections connections;
   Calls calls;
+  Deadline quiet_until;
   std::unique_ptr<grpc::Server> server;
+  std::unique_ptr<ExternalAcceptor> tls;
 };
 
-Server::Server(Engine& engine) {
-  // Debian's Abseil looks for deadlocks, which is slow and has aborted programs inside gRPC.
-  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  parts_ = std::make_unique<Parts>(engine, grpc::ServerBuilder());
+Server::Server(Engine& engine, const Config& config) {
+  prepare_grpc();
+  parts_ = std::make_unique<Parts>(engine, config, grpc::ServerBuilder());
 }
 
 Server::~Server() {
-  parts_->loop.post([this] { parts_->calls.close(); });
+  std::promise<void> closed;
+  post([this, &closed] {
+    parts_->calls.close();
+    parts_->connections.disconnect_all();
+    closed.set_value();
+  });
+  closed.get_future().wait();
   parts_->server->Shutdown(std::chrono::system_clock::now());
   parts_->loop.close();
 }
 
-void Server::adopt(FileDescriptor connection) {
-  grpc::AddInsecureChannelFromFd(parts_->server.get(), connection.release());
+void Server::adopt(FileDescriptor connection, Peer peer) {
+  post([this, connection = std::move(connection), peer = std::move(peer)]() mutable {
+    const Result<> adopted = attempt([&] { parts_->adopt(connection, peer); });
+    if (!adopted) parts_->refuse(connection, adopted.error());
+  });
+}
+
+void Server::configure(AccessConfig access) {
+  post([this, access = std::move(access)] {
+    parts_->access.configure(access);
+    parts_->calls.review();
+  });
 }
 
 void Server::announce(Phase phase) {
-  parts_->loop.post([this, phase] { parts_->calls.enter(phase); });
+  post([this, phase] { parts_->calls.enter(phase); });
 }
+
+void Server::post(Task step) { parts_->loop.post(std::move(step)); }
 
 Server::Activity Server::activity() const {
   return {.open_calls = parts_->calls.open_count(), .progress = parts_->calls.progress()};

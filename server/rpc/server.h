@@ -3,6 +3,8 @@
 #include <memory>
 
 #include "base/file_descriptor.h"
+#include "server/config/config.h"
+#include "server/host/peer.h"
 #include "server/jobs/engine.h"
 
 namespace poold::rpc {
@@ -10,17 +12,24 @@ namespace poold::rpc {
 /// The gRPC services. It listens nowhere: connections are given to it.
 class Server {
  public:
-  explicit Server(Engine& engine);
-  /// Cancels the calls that are still open.
+  Server(Engine& engine, const Config& config);
+  /// Cuts the connections, and cancels the calls that are still open.
   ~Server();
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
 
-  /// Serves a connected, non-blocking socket, whose peer has been let in.
-  void adopt(FileDescriptor connection);
+  /// Serves a connected, non-blocking socket, or tells it why not. One that is not a Unix socket
+  /// gets TLS, if that is configured.
+  void adopt(FileDescriptor connection, Peer peer);
+
+  /// Ends the calls of those who lose by it.
+  void configure(AccessConfig access);
 
   /// Tells the calls that care, such as health checks, that the engine is in a later phase.
   void announce(Phase phase);
+
+  /// Runs `step` on the thread that handles calls.
+  void post(Task step);
 
   struct Activity {
     std::size_t open_calls = 0;

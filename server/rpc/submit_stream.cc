@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <deque>
 #include <unordered_map>
 #include <utility>
 
 #include "base/limits.h"
 #include "server/rpc/handlers.h"
 #include "server/rpc/inbox.h"
+#include "server/rpc/outbox.h"
 
 namespace poold::rpc {
 namespace {
@@ -13,10 +13,9 @@ namespace {
 using Request = v1::SubmitStreamRequest;
 using Response = v1::SubmitStreamResponse;
 
-// Flow control. The stream is not read while it has this much without a verdict...
-constexpr std::size_t kMostUndecidedBytes = kMiB;
-// ...or this many responses that the client has yet to take. Outcomes then leave their output out.
-constexpr std::size_t kMostUnsentResponses = 8;
+// Flow control. The stream is not read while it has this much without a verdict, or its client
+// lags.
+constexpr std::size_t kMostUndecidedBytes = 4 * kMiB;
 
 class SubmitStream {
  public:
@@ -32,18 +31,17 @@ class SubmitStream {
   struct Pending {
     std::size_t bytes = 0;  // Until its verdict.
     bool wants_outcome = false;
+    bool will_read_output = false;
   };
 
   void advance() {
-    while (!unread_.empty() && unread_.front()->output_was_read) unread_.pop_front();
-    if (!outbox_.empty() && call_->can_write()) {
-      call_->write(outbox_.front(), [this] { advance(); });
-      outbox_.pop_front();
-      if (outbox_.empty()) last_response_bytes_ = 0;
-    }
+    if (!outbox_.empty() && call_->can_write()) call_->write(outbox_.take(), [this] { advance(); });
+    if (asked_again_.empty()) ask_again();
+    watch_unread_output();
     if (read_all_) {
       if (pending_.empty() && outbox_.empty()) call_->finish();
-    } else if (call_->can_read() && undecided_bytes_ < kMostUndecidedBytes && !client_lags()) {
+    } else if (call_->can_read() && undecided_bytes_ < kMostUndecidedBytes &&
+               !outbox_.client_lags() && !has_much_unread_) {
       call_->read([this](std::optional<Request> request) {
         read_all_ = !request;
         if (request) admit(*request);
@@ -52,7 +50,25 @@ class SubmitStream {
     }
   }
 
-  [[nodiscard]] bool client_lags() const { return outbox_.size() >= kMostUnsentResponses; }
+  void ask_again() {
+    for (Outbox::Postponed& outcome : outbox_.take_postponed()) {
+      asked_again_.emplace(outcome.index, std::move(outcome.hold));
+      engine_.follow(outcome.id, {.subscriber = subscriber_,
+                                  .tag = outcome.index,
+                                  .awaits_outcome = true,
+                                  .awaits_verdict = false,
+                                  .brief_outcome = outcome.is_brief});
+    }
+  }
+
+  // It is read by other calls, which tell this one nothing.
+  void watch_unread_output() {
+    if (!outbox_.has_unread() || unread_timer_.pending()) return;
+    unread_timer_.start(std::chrono::milliseconds(20), [this] {
+      has_much_unread_ = outbox_.has_much_unread();
+      advance();
+    });
+  }
 
   static SharedEnvironment check(const Request& request) {
     if (const std::size_t count = request.ids().size() + request.jobs().size();
@@ -83,8 +99,9 @@ class SubmitStream {
     for (const std::uint64_t id : request.ids()) engine_.follow(id, expect(request, 0));
 
     std::vector<Submission> batch;
+    batch.reserve(request.jobs_size());
     for (v1::JobSpec& spec : *request.mutable_jobs()) {
-      Result<JobPtr> made = make_job(std::move(spec), call_->caller(), shared.value());
+      Result<JobPtr> made = make_job(std::move(spec), call_->caller().name, shared.value());
       if (!made) {
         Notice refusal{.tag = expect(request, 0).tag, .job = made.error()};
         hear(refusal);
@@ -97,7 +114,7 @@ class SubmitStream {
           {.job = job,
            .subscription = expect(request, is_first_to_share ? JobBytes::of(*job) : job->bytes()),
            .wait_for_room = request.wait_for_room(),
-           .has_flow_control = true});
+           .last_heard_id = request.last_heard_id()});
       if (request.has_first_sent_ago())
         batch.back().first_sent_ago = from_proto(request.first_sent_ago());
     }
@@ -107,13 +124,16 @@ class SubmitStream {
   // Numbers the stream's next job.
   Subscription expect(const Request& request, std::size_t bytes) {
     pending_[next_index_] = {.bytes = sizeof(Job) + bytes,
-                             .wants_outcome = request.report_outcomes()};
+                             .wants_outcome = request.report_outcomes(),
+                             .will_read_output = request.will_read_output()};
     undecided_bytes_ += sizeof(Job) + bytes;
     return {.subscriber = subscriber_,
             .tag = next_index_++,
             .awaits_outcome = request.report_outcomes(),
             .cancels_on_leaving = request.cancel_on_disconnect(),
-            .holds_job = request.will_read_output()};
+            .holds_job = request.will_read_output(),
+            .brief_verdict = true,
+            .brief_outcome = request.brief_outcomes()};
   }
 
   void hear(Notice& notice) {
@@ -121,57 +141,13 @@ class SubmitStream {
     if (pending == pending_.end()) return;  // Caller-runs sends an outcome that was not asked for.
     if (notice.kind == Notice::Kind::kVerdict) {
       undecided_bytes_ -= pending->second.bytes;
-      add_verdict(notice);
+      outbox_.add_verdict(notice);
       if (notice.job && pending->second.wants_outcome) return;
     } else {
-      add_outcome(notice);
+      if (!asked_again_.empty()) asked_again_.erase(notice.tag);
+      if (!outbox_.add_outcome(notice, pending->second.will_read_output)) return;
     }
     pending_.erase(pending);
-  }
-
-  void add_verdict(Notice& notice) {
-    v1::Verdict& verdict = *open_response().add_verdicts();
-    verdict.set_index(notice.tag);
-    if (notice.job) {
-      verdict.set_id(notice.job->id());
-      verdict.set_state(notice.job->state());
-    } else {
-      *verdict.mutable_error() = notice.job.error();
-    }
-    last_response_bytes_ += verdict.ByteSizeLong();
-  }
-
-  void add_outcome(Notice& notice) {
-    v1::Outcome& outcome = *open_response().add_outcomes();
-    outcome.set_index(notice.tag);
-    if (notice.job) {
-      *outcome.mutable_job() = std::move(notice.job).value();
-    } else {
-      *outcome.mutable_error() = notice.job.error();
-    }
-    if (notice.output && !client_lags()) {
-      outcome.set_stdout_data(notice.output->small_data(kStdout));
-      outcome.set_stderr_data(notice.output->small_data(kStderr));
-    }
-    last_response_bytes_ += outcome.ByteSizeLong();
-    if (notice.hold) hold(std::move(notice.hold), outcome);
-  }
-
-  // The latest is held in any case, for a client that reads output as it comes.
-  void hold(std::shared_ptr<Hold> job, const v1::Outcome& outcome) {
-    if (outcome.stdout_data().size() + outcome.stderr_data().size() <
-        outcome.job().stdout_bytes() + outcome.job().stderr_bytes()) {
-      unread_.push_back(job);
-    }
-    latest_ = std::move(job);
-  }
-
-  Response& open_response() {
-    if (outbox_.empty() || last_response_bytes_ >= limits::kMessageBytes) {
-      outbox_.emplace_back();
-      last_response_bytes_ = 0;
-    }
-    return outbox_.back();
   }
 
   const Duplex<Request, Response> call_;
@@ -187,10 +163,10 @@ class SubmitStream {
   bool read_all_ = false;
   std::unordered_map<std::uint64_t, Pending> pending_;
   std::size_t undecided_bytes_ = 0;
-  std::deque<Response> outbox_;
-  std::size_t last_response_bytes_ = 0;
-  std::deque<std::shared_ptr<Hold>> unread_;
-  std::shared_ptr<Hold> latest_;
+  Outbox outbox_;
+  std::unordered_map<std::uint64_t, std::shared_ptr<Hold>> asked_again_;
+  Timer unread_timer_{*call_};
+  bool has_much_unread_ = false;
 };
 
 }  // namespace

@@ -1,22 +1,17 @@
 #include "server/run/capture.h"
 
-#include <fcntl.h>
-#include <poll.h>
-
 #include <algorithm>
+#include <tuple>
 #include <utility>
+
+#include "base/files.h"
+#include "base/poll.h"
 
 namespace poold {
 namespace {
 
 // Most short jobs are over by then, and never need a file.
 constexpr std::chrono::seconds kInMemoryFor{1};
-
-int milliseconds_until(Deadline deadline) {
-  using std::chrono::milliseconds;
-  const auto left = std::chrono::ceil<milliseconds>(deadline - Deadline::clock::now());
-  return static_cast<int>(std::clamp<milliseconds>(left, {}, std::chrono::hours(1)).count());
-}
 
 }  // namespace
 
@@ -26,26 +21,17 @@ Capture::Capture(const Invocation& invocation, Output& output, const StopRequest
       request_stop_(request_stop),
       room_(invocation.max_output) {
   for (const Stream stream : kStreams) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) {
-      throw Failure(system_failure("cannot create a pipe", errno));
-    }
-    read_ends_[stream] = FileDescriptor(ends[0]);
-    write_ends_[stream] = FileDescriptor(ends[1]);
+    std::tie(read_ends_[stream], write_ends_[stream]) = make_pipe();
   }
 }
 
 std::string Capture::run_until_readable(int shim) {
   if (invocation_.timeout) timeout_at_ = deadline_after(*invocation_.timeout);
   // The shim comes first: once poll has found it readable, the pipes hold all that the job wrote.
-  std::array<pollfd, 3> events{{{.fd = shim, .events = POLLIN, .revents = 0},
-                                {.fd = read_ends_[kStdout].get(), .events = POLLIN, .revents = 0},
-                                {.fd = read_ends_[kStderr].get(), .events = POLLIN, .revents = 0}}};
+  std::array events{readable(shim), readable(read_ends_[kStdout].get()),
+                    readable(read_ends_[kStderr].get())};
   while (true) {
-    const Deadline next = std::min(timeout_at_, to_disk_at_);
-    if (poll(events.data(), events.size(), next == kNever ? -1 : milliseconds_until(next)) < 0) {
-      continue;
-    }
+    poll_until(events, std::min(timeout_at_, to_disk_at_));
     const bool ended = events[0].revents != 0;
     bool copied = false;
     for (const Stream stream : kStreams) {
@@ -91,8 +77,7 @@ void Capture::check_time() {
   }
   if (now >= timeout_at_) {
     timeout_at_ = kNever;
-    request_stop_(v1::JOB_STATE_TIMED_OUT,
-                  "it ran past its timeout of " + format_duration(*invocation_.timeout));
+    request_stop_(v1::JOB_STATE_TIMED_OUT, ran_past(*invocation_.timeout));
   }
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "poold/deadline.h"
-#include "server/run/command_runner.h"
+#include "server/run/command.h"
 
 namespace poold {
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <spdlog/spdlog.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -13,18 +12,11 @@
 
 #include "base/result.h"
 #include "base/text.h"
-#include "server/run/shim_protocol.h"
+#include "base/unix_socket.h"
+#include "server/run/launcher/capabilities.h"
 
 namespace poold {
 namespace {
-
-std::pair<FileDescriptor, FileDescriptor> socket_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw Failure(system_failure("cannot create a socket pair", errno));
-  }
-  return {FileDescriptor(ends[0]), FileDescriptor(ends[1])};
-}
 
 // Lets nothing of the daemon's through: no descriptor, no ignored signal, no terminal.
 class CleanSpawn {
@@ -51,8 +43,10 @@ class CleanSpawn {
   CleanSpawn(const CleanSpawn&) = delete;
   CleanSpawn& operator=(const CleanSpawn&) = delete;
 
-  pid_t start(std::string program, std::string argument) const {
-    const std::array<char*, 3> argv{program.data(), argument.data(), nullptr};
+  pid_t start(std::string program, std::vector<std::string> arguments) const {
+    std::vector argv{program.data()};
+    for (std::string& argument : arguments) argv.push_back(argument.data());
+    argv.push_back(nullptr);
     const std::array<char*, 1> no_variables{};
     pid_t process = 0;
     const int error =
@@ -72,8 +66,22 @@ std::filesystem::path Launcher::beside_this_program() {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename("poold-launcher");
 }
 
-Launcher::Launcher(std::filesystem::path program) : program_(std::move(program)) {
-  getrlimit(RLIMIT_NOFILE, &open_files_);
+Launcher::Launcher(std::filesystem::path program, Delegation delegation,
+                   const std::vector<Account>& accounts)
+    : program_(std::move(program)), delegation_(std::move(delegation)) {
+  rlimit open_files{};
+  getrlimit(RLIMIT_NOFILE, &open_files);
+  charter_.open_files = open_files.rlim_cur;
+  charter_.cgroup = delegation_.directory;
+  for (const Account& account : accounts) {
+    if (account.uid == own_uid_) continue;
+    if (!shim::may_change_user()) {
+      throw Failure(make_error(v1::ERROR_REASON_CANNOT_ENFORCE,
+                               "to run jobs as " + in_quotes(account.name) +
+                                   ", poold needs CAP_SETUID, CAP_SETGID and CAP_KILL"));
+    }
+    charter_.accounts[account.uid] = groups_of(account);
+  }
   const MutexLock lock(mutex_);
   start();
 }
@@ -84,8 +92,13 @@ Launcher::~Launcher() {
 }
 
 void Launcher::start() {
+  if (!charter_.accounts.empty() && !shim::may_change_user()) {
+    // To exit is as safe as to crash, and the service manager will start both again.
+    spdlog::critical("the daemon has given up the capabilities that a new launcher needs; exiting");
+    std::_Exit(EXIT_FAILURE);
+  }
   auto [ours, theirs] = socket_pair();
-  process_ = CleanSpawn(theirs.get()).start(program_, std::to_string(open_files_.rlim_cur));
+  process_ = CleanSpawn(theirs.get()).start(program_, charter_.to_arguments());
   socket_ = std::move(ours);
 }
 
@@ -94,6 +107,23 @@ void Launcher::stop() {
   while (process_ != 0 && waitpid(process_, nullptr, 0) < 0 && errno == EINTR) {
   }
   process_ = 0;
+}
+
+Result<> Launcher::can_enforce(const Account& account, const shim::Limits& limits) const {
+  if (account.uid != own_uid_ && !charter_.accounts.contains(account.uid)) {
+    return make_error(v1::ERROR_REASON_CANNOT_ENFORCE,
+                      "to run jobs as " + in_quotes(account.name) + ", the daemon needs a restart");
+  }
+  if (limits == shim::Limits()) return {};
+  for (const auto& [value, name, controller] : {std::tuple{limits.memory_bytes, "memory", "memory"},
+                                                {limits.cpu_microseconds, "cpus", "cpu"},
+                                                {limits.processes, "processes", "pids"}}) {
+    if (value == 0 || delegation_.controllers.contains(controller)) continue;
+    return make_error(
+        v1::ERROR_REASON_CANNOT_ENFORCE,
+        fmt::format("a limit on {} cannot be enforced: {}", name, delegation_.why_none));
+  }
+  return {};
 }
 
 FileDescriptor Launcher::new_shim() {

@@ -1,13 +1,16 @@
 #pragma once
 
-#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <filesystem>
 
+#include "base/account.h"
 #include "base/file_descriptor.h"
 #include "poold/mutex.h"
 #include "server/run/allowance.h"
+#include "server/run/delegation.h"
+#include "server/run/launcher/charter.h"
+#include "server/run/shim_protocol.h"
 
 namespace poold {
 
@@ -20,8 +23,10 @@ class Launcher {
   /// poold-launcher in the directory of the running program.
   static std::filesystem::path beside_this_program();
 
-  /// Starts it, or throws Failure. Jobs get the limit on open files that this process has now.
-  explicit Launcher(std::filesystem::path program);
+  /// Starts it, or throws Failure. Jobs get the limit on open files that this process has now, and
+  /// can run as its account or one of `accounts`.
+  explicit Launcher(std::filesystem::path program, Delegation delegation = {},
+                    const std::vector<Account>& accounts = {});
   /// Waits for it to exit, which it does once every shim's socket has been closed.
   ~Launcher();
   Launcher(const Launcher&) = delete;
@@ -30,6 +35,9 @@ class Launcher {
   /// The socket of a new shim. Starts the launcher again if it has died. Throws Failure.
   FileDescriptor new_shim();
 
+  /// CANNOT_ENFORCE unless a job can be run as `account`, with these limits.
+  Result<> can_enforce(const Account& account, const shim::Limits& limits) const;
+
   [[nodiscard]] Allowance& allowance() { return allowance_; }
 
  private:
@@ -37,7 +45,9 @@ class Launcher {
   void stop() POOLD_REQUIRES(mutex_);
 
   const std::filesystem::path program_;
-  rlimit open_files_{};
+  const Delegation delegation_;
+  const uid_t own_uid_ = geteuid();
+  shim::Charter charter_;
   Allowance allowance_;
   Mutex mutex_;
   pid_t process_ POOLD_GUARDED_BY(mutex_) = 0;

@@ -38,6 +38,17 @@ std::array<std::uint64_t, 2> Output::sizes_on_disk(const std::filesystem::path& 
   return sizes;
 }
 
+Result<> Output::write_whole(const std::filesystem::path& stem, Stream stream,
+                             std::string_view data) {
+  Result<> written = attempt([&] {
+    Output output(stem);
+    output.append(stream, data);
+    output.seal();
+  });
+  if (!written) remove_files(stem);
+  return written;
+}
+
 void Output::remove_files(const std::filesystem::path& stem) {
   for (const Stream stream : kStreams) unlink(file_of(stem, stream).c_str());
 }

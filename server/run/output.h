@@ -11,6 +11,7 @@
 
 #include "base/file_descriptor.h"
 #include "base/limits.h"
+#include "base/result.h"
 #include "poold/mutex.h"
 
 namespace poold {
@@ -37,6 +38,9 @@ class Output {
   /// What an attempt that was cut short left in its files.
   static std::array<std::uint64_t, 2> sizes_on_disk(const std::filesystem::path& stem);
 
+  /// Makes one large stream durable in its file, or else leaves no file.
+  static Result<> write_whole(const std::filesystem::path& stem, Stream stream,
+                              std::string_view data);
   static void remove_files(const std::filesystem::path& stem);
 
   // For the writer.

@@ -12,7 +12,8 @@
 //
 //   daemon -> launcher   one byte and a socket: fork a shim that serves this socket
 //   shim -> daemon       one byte, when it is ready
-//   daemon -> shim       a Request to run, its strings, and the job's stdout, stderr and any stdin
+//   daemon -> shim       a Request to run, its strings, and the job's stdout, its stderr, and any
+//                        stdin or handler's channel
 //   daemon -> shim       perhaps a Request to stop, which an idle shim ignores
 //   shim -> daemon       a Report, once the job has no process left
 //
@@ -22,24 +23,44 @@ namespace poold::shim {
 /// Where the launcher finds its socket.
 inline constexpr int kLauncherSocket = 3;
 
+/// Where a resident handler finds its channel.
+inline constexpr int kHandlerChannel = 3;
+
+/// The period of a limit on processor time.
+inline constexpr std::uint64_t kCpuPeriodMicroseconds = 100'000;
+
+/// Zero is no limit.
+struct Limits {
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t cpu_microseconds = 0;  ///< In each period.
+  std::uint64_t processes = 0;
+
+  bool operator==(const Limits&) const = default;
+};
+
 struct Request {
   enum class Kind : std::uint32_t { kRun, kStop };
 
   Kind kind = Kind::kStop;
   std::uint32_t umask = 0;
+  std::uint32_t uid = 0;
+  std::int32_t third_descriptor = STDIN_FILENO;  ///< The number that it gets, if one is sent.
   std::int64_t kill_grace_ms = 0;
+  Limits limits = {};
   /// NUL-terminated strings follow: the directory, the arguments, then the variables.
   std::uint32_t argument_count = 0;
   std::uint32_t string_bytes = 0;
 };
 
 struct Report {
-  enum class Step : std::uint32_t { kNone, kFork, kDirectory, kExec };
+  enum class Step : std::uint32_t { kNone, kCgroup, kFork, kAccount, kDirectory, kExec };
+  enum class Shortfall : std::uint64_t { kNone, kMemory, kProcesses };
 
   Step failed_step = Step::kNone;
   std::int32_t status = 0;  ///< That step's errno, or else the wait status.
   std::int64_t cpu_microseconds = 0;
   std::int64_t peak_kibibytes = 0;
+  Shortfall shortfall = Shortfall::kNone;  ///< What a job that failed had run out of.
 };
 
 /// Sends all of `bytes`, and copies of up to three descriptors. False, with errno, on failure.

@@ -3,4 +3,4 @@ add_library(poold_store STATIC
   store.cc)
 target_link_libraries(poold_store
   PUBLIC poold_base
-  PRIVATE poold::pool OpenSSL::Crypto SQLite::SQLite3)
+  PRIVATE poold::pool SQLite::SQLite3)

@@ -1,10 +1,9 @@
 #include "server/store/environment.h"
 
-#include <openssl/sha.h>
-
 #include <map>
 #include <unordered_map>
 
+#include "base/digest.h"
 #include "poold/mutex.h"
 
 namespace poold {
@@ -48,11 +47,7 @@ std::shared_ptr<const Environment> Environment::intern(std::string block) {
   return block.empty() ? nullptr : interned.find_or_add(std::move(block));
 }
 
-Environment::Environment(std::string block)
-    : block_(std::move(block)), digest_(SHA256_DIGEST_LENGTH, '\0') {
-  SHA256(reinterpret_cast<const unsigned char*>(block_.data()), block_.size(),
-         reinterpret_cast<unsigned char*>(digest_.data()));
-}
+Environment::Environment(std::string block) : block_(std::move(block)), digest_(sha256(block_)) {}
 
 std::vector<Environment::Variable> Environment::variables() const {
   std::vector<Variable> variables;

@@ -1,5 +1,6 @@
 #include "server/store/sqlite.h"
 
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include "base/result.h"
@@ -58,6 +59,8 @@ void Rows::bind(int index, Blob blob) {
 void Rows::Reset::operator()(sqlite3_stmt* statement) const { sqlite3_reset(statement); }
 
 Connection::Connection(const std::filesystem::path& file, Access access) {
+  // Its statistics take a global lock for each allocation. If it is in use already, this fails.
+  [[maybe_unused]] static const int kOnce = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   constexpr int kBusyMilliseconds = 10'000;
   const int mode =
       access == Access::kWrite ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY;
@@ -81,13 +84,24 @@ void Connection::roll_back() {
   if (sqlite3_get_autocommit(database_.get()) == 0) execute("ROLLBACK");
 }
 
+Connection::Statement Connection::prepare(const char* sql) {
+  sqlite3_stmt* made = nullptr;
+  check(database_.get(),
+        sqlite3_prepare_v3(database_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &made, nullptr));
+  return Statement(made);
+}
+
 sqlite3_stmt* Connection::prepared(const char* sql) {
-  auto& statement = statements_[sql];
+  Statement& statement = statements_[sql];
+  if (!statement) statement = prepare(sql);
+  return statement.get();
+}
+
+sqlite3_stmt* Connection::prepared_insert(const char* head, std::size_t rows, std::size_t columns) {
+  Statement& statement = inserts_[{head, rows}];
   if (!statement) {
-    sqlite3_stmt* made = nullptr;
-    check(database_.get(),
-          sqlite3_prepare_v3(database_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &made, nullptr));
-    statement.reset(made);
+    const std::string row = fmt::format("({})", fmt::join(std::string(columns, '?'), ","));
+    statement = prepare(fmt::format("{} {}", head, fmt::join(std::vector(rows, row), ",")).c_str());
   }
   return statement.get();
 }

@@ -2,10 +2,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
+#include <vector>
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -66,6 +70,23 @@ class Connection {
     query(sql, values...).next();
   }
 
+  /// Runs `head`, a literal that ends in VALUES, for all the rows. Each statement takes many of
+  /// them, which halves their cost.
+  template <class... Values>
+  void insert(const char* head, const std::vector<std::tuple<Values...>>& all) {
+    std::span rest(all);
+    for (std::size_t count = kMostRowsAtOnce; !rest.empty(); count /= 4) {
+      for (; rest.size() >= count; rest = rest.subspan(count)) {
+        Rows rows(prepared_insert(head, count, sizeof...(Values)));
+        int index = 0;
+        for (const auto& row : rest.first(count)) {
+          std::apply([&](const Values&... values) { (rows.bind(++index, values), ...); }, row);
+        }
+        rows.next();
+      }
+    }
+  }
+
   /// The first column of the first row, or 0 if there is none.
   template <class... Values>
   std::uint64_t integer(const char* sql, const Values&... values) {
@@ -85,10 +106,17 @@ class Connection {
     void operator()(sqlite3_stmt* statement) const;
   };
 
+  using Statement = std::unique_ptr<sqlite3_stmt, Close>;
+
+  static constexpr std::size_t kMostRowsAtOnce = 64;
+
+  Statement prepare(const char* sql);
   sqlite3_stmt* prepared(const char* sql);
+  sqlite3_stmt* prepared_insert(const char* head, std::size_t rows, std::size_t columns);
 
   std::unique_ptr<sqlite3, Close> database_;
-  std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
+  std::unordered_map<const char*, Statement> statements_;
+  std::map<std::pair<const char*, std::size_t>, Statement> inserts_;
 };
 
 }  // namespace poold::sqlite

@@ -18,7 +18,9 @@ std::shared_ptr<const Environment> load_environment(Connection& reader, std::str
 }
 
 std::string load_input(Connection& reader, std::uint64_t id) {
-  Rows rows = reader.query("SELECT stdin FROM inputs WHERE job = ?", id);
+  Rows rows = reader.query(
+      "SELECT coalesce(input, (SELECT stdin FROM inputs WHERE job = id)) FROM jobs WHERE id = ?",
+      id);
   return rows.next() ? std::string(rows.bytes(0)) : std::string();
 }
 
@@ -29,6 +31,15 @@ StoredJob job_from(const Rows& row) {
   job.set_spec(parse<v1::JobSpec>(row.bytes(1)));
   job.caller = row.bytes(2);
   return job;
+}
+
+Error missing(Connection& reader, std::uint64_t id) {
+  if (id == 0 || id > last_id(reader)) {
+    return make_error(v1::ERROR_REASON_JOB_NOT_FOUND, fmt::format("there is no job {}", id));
+  }
+  return make_error(
+      v1::ERROR_REASON_JOB_EXPIRED,
+      fmt::format("job {} has expired; the config file's [retention] says when jobs do", id));
 }
 
 const char* query_for(v1::JobState state) {
@@ -78,19 +89,23 @@ std::uint64_t last_id(Connection& reader) {
 
 std::vector<Finished> finished_after(Connection& reader, std::uint64_t sequence, bool with_files,
                                      std::size_t count) {
-  Rows rows = reader.query(with_files ? R"(SELECT sequence, status, uptime, bytes, file_bytes
+  Rows rows =
+      reader.query(with_files ? R"(SELECT sequence, job, state, uptime, bytes, file_bytes, status
                                            FROM finished INDEXED BY with_files
                                            WHERE sequence > ? AND file_bytes > 0 ORDER BY 1 LIMIT ?)"
-                                      : R"(SELECT sequence, status, uptime, bytes, file_bytes
+                              : R"(SELECT sequence, job, state, uptime, bytes, file_bytes, status
                                            FROM finished WHERE sequence > ? ORDER BY 1 LIMIT ?)",
-                           sequence, count);
+                   sequence, count);
   std::vector<Finished> jobs;
   while (rows.next()) {
+    const std::uint64_t file_bytes = rows.integer(5);
     jobs.push_back({.sequence = rows.integer(0),
-                    .status = parse<v1::Job>(rows.bytes(1)),
-                    .uptime = Duration(rows.integer(2)),
-                    .bytes = rows.integer(3),
-                    .file_bytes = rows.integer(4)});
+                    .id = rows.integer(1),
+                    .state = static_cast<v1::JobState>(rows.integer(2)),
+                    .attempts = file_bytes > 0 ? parse<v1::Job>(rows.bytes(6)).attempts() : 0,
+                    .uptime = Duration(rows.integer(3)),
+                    .bytes = rows.integer(4),
+                    .file_bytes = file_bytes});
   }
   return jobs;
 }
@@ -101,16 +116,7 @@ StoredJob load_job(Connection& reader, std::uint64_t id, Store::Detail detail) {
                       (SELECT status FROM unfinished WHERE job = id)), spec, caller, environment
       FROM jobs WHERE id = ?)",
                            id);
-  if (!rows.next()) {
-    const bool existed = id > 0 && id <= last_id(reader);
-    throw Failure(
-        existed
-            ? make_error(
-                  v1::ERROR_REASON_JOB_EXPIRED,
-                  fmt::format("job {} has expired; the config file's [retention] says when jobs do",
-                              id))
-            : make_error(v1::ERROR_REASON_JOB_NOT_FOUND, fmt::format("there is no job {}", id)));
-  }
+  if (!rows.next()) throw Failure(missing(reader, id));
   StoredJob job = job_from(rows);
   if (detail >= Store::Detail::kEnvironment)
     job.environment = load_environment(reader, rows.bytes(3));
@@ -118,9 +124,17 @@ StoredJob load_job(Connection& reader, std::uint64_t id, Store::Detail detail) {
   return job;
 }
 
+SmallOutput load_output(Connection& reader, const v1::Job& job) {
+  Rows rows = reader.query(R"(SELECT stdout, stderr FROM outputs WHERE job = ?1 AND attempt = ?2
+                              UNION ALL SELECT stdout, NULL FROM finished WHERE job = ?1)",
+                           job.id(), job.attempts());
+  if (!rows.next()) throw Failure(missing(reader, job.id()));
+  return {std::string(rows.bytes(0)), std::string(rows.bytes(1))};
+}
+
 void for_each_unfinished(Connection& reader, const std::function<void(StoredJob)>& visit) {
   Rows rows = reader.query(R"(
-          SELECT status, spec, caller, environment, stdin
+          SELECT status, spec, caller, environment, coalesce(input, stdin)
           FROM unfinished JOIN jobs ON id = unfinished.job LEFT JOIN inputs ON id = inputs.job
           ORDER BY unfinished.job)");
   std::shared_ptr<const Environment> environment;

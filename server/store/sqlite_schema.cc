@@ -58,6 +58,20 @@ constexpr std::array kMigrations{
     -- Both are poold.v1.PoolSettings.
     CREATE TABLE pool_overrides (pool TEXT PRIMARY KEY, settings BLOB, file_settings BLOB);
     CREATE TABLE last_drain (job INTEGER PRIMARY KEY, position INTEGER NOT NULL);
+    )",
+    R"(
+    -- A short stdin or payload, and a short stdout or result, need no row of their own.
+    ALTER TABLE jobs ADD COLUMN input BLOB;
+    ALTER TABLE finished ADD COLUMN stdout BLOB;
+
+    ALTER TABLE history ADD COLUMN highest_expired_id INTEGER NOT NULL DEFAULT 0;
+    UPDATE history SET highest_expired_id =
+      coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'jobs'), 0) WHERE expired_until > 0;
+
+    CREATE INDEX unused_environments ON environments (users) WHERE users = 0;
+
+    -- `token` is a poold.v1.Token.
+    CREATE TABLE tokens (digest BLOB PRIMARY KEY, token BLOB NOT NULL);
     )"};
 
 [[noreturn]] void refuse(std::string why) {

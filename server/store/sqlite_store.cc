@@ -52,6 +52,17 @@ class Readers {
   std::vector<std::unique_ptr<Connection>> idle_ POOLD_GUARDED_BY(mutex_);
 };
 
+// Keys that no job has. A batch's keys ascend, so one look at the index usually answers for all.
+struct KeyGap {
+  std::string caller;
+  std::string from;
+  std::string until;  // Empty if there is no later key.
+
+  [[nodiscard]] bool holds(const std::string& whose, const std::string& key) const {
+    return !from.empty() && whose == caller && key >= from && (until.empty() || key < until);
+  }
+};
+
 class SqliteStore final : public Store {
  public:
   explicit SqliteStore(const std::filesystem::path& file)
@@ -63,6 +74,7 @@ class SqliteStore final : public Store {
   }
 
   Result<> commit(const Changes& changes) override {
+    gap_ = {};
     Result<> committed = attempt([&] {
       writer_.execute("BEGIN IMMEDIATE");
       const History with_changes = sqlite::write_changes(writer_, changes, history_);
@@ -76,8 +88,13 @@ class SqliteStore final : public Store {
 
   std::optional<std::uint64_t> find_key(const std::string& caller,
                                         const std::string& key) override {
-    Rows rows = writer_.query("SELECT id FROM jobs WHERE caller = ? AND key = ?", caller, key);
-    return rows.next() ? std::optional(rows.integer(0)) : std::nullopt;
+    if (gap_.holds(caller, key)) return {};
+    Rows next = writer_.query(
+        "SELECT key, id FROM jobs WHERE caller = ? AND key >= ? ORDER BY key LIMIT 1", caller, key);
+    const bool is_last = !next.next();
+    if (!is_last && next.bytes(0) == key) return next.integer(1);
+    gap_ = {.caller = caller, .from = key, .until = std::string(is_last ? "" : next.bytes(0))};
+    return {};
   }
 
   [[nodiscard]] const History& history() const override { return history_; }
@@ -102,12 +119,8 @@ class SqliteStore final : public Store {
   }
 
   SmallOutput small_output(const v1::Job& job) override {
-    return readers_.with_connection([&](Connection& reader) {
-      Rows rows = reader.query("SELECT stdout, stderr FROM outputs WHERE job = ? AND attempt = ?",
-                               job.id(), job.attempts());
-      if (!rows.next()) return SmallOutput{};
-      return SmallOutput{std::string(rows.bytes(0)), std::string(rows.bytes(1))};
-    });
+    return readers_.with_connection(
+        [&](Connection& reader) { return sqlite::load_output(reader, job); });
   }
 
   v1::ListJobsResponse list(const v1::ListJobsRequest& request) override {
@@ -137,10 +150,20 @@ class SqliteStore final : public Store {
     });
   }
 
+  Tokens tokens() override {
+    return readers_.with_connection([](Connection& reader) {
+      Tokens all;
+      Rows rows = reader.query("SELECT digest, token FROM tokens");
+      while (rows.next()) all.emplace(rows.bytes(0), sqlite::parse<v1::Token>(rows.bytes(1)));
+      return all;
+    });
+  }
+
  private:
   Connection writer_;  // Closed last, which folds the log into the database.
   Readers readers_;
   History history_;
+  KeyGap gap_;
   std::string id_;
 };
 

@@ -1,10 +1,12 @@
 #include "server/store/sqlite_writes.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <string>
 
 #include "base/job_spec.h"
+#include "server/store/sqlite_queries.h"
 
 namespace poold::sqlite {
 namespace {
@@ -12,8 +14,27 @@ namespace {
 // What a job's rows and index entries take besides their content.
 constexpr std::uint64_t kBytesPerJob = 128;
 
+// An input or an output of up to this size is kept in its job's row.
+constexpr std::size_t kShortBytes = 256;
+
+using Number = std::uint64_t;
+using Text = std::string_view;
+
 bool gave_up_key(const v1::Job& job) {
   return job.state() == v1::JOB_STATE_DISCARDED || job.state() == v1::JOB_STATE_DRAINED;
+}
+
+// Runs each statement with the first and last of every run of consecutive numbers.
+void for_ranges(Connection& db, std::vector<Number> numbers,
+                std::initializer_list<const char*> statements) {
+  std::ranges::sort(numbers);
+  for (auto first = numbers.begin(); first != numbers.end();) {
+    auto last = std::adjacent_find(first, numbers.end(),
+                                   [](Number one, Number next) { return next != one + 1; });
+    if (last == numbers.end()) --last;
+    for (const char* const statement : statements) db.execute(statement, *first, *last);
+    first = std::next(last);
+  }
 }
 
 class Transaction {
@@ -22,13 +43,8 @@ class Transaction {
 
   History write(const Changes& changes) {
     history_.uptime = changes.uptime;
-    for (const Changes::JobChange& change : changes.jobs) save(change);
-    for (const auto& [environment, users] : new_users_) add_users(*environment, users);
-    for (const auto& [pool, change] : changes.overrides) {
-      db_.execute("REPLACE INTO pool_overrides VALUES (?, ?, ?)", pool,
-                  Blob{change.settings.SerializeAsString()},
-                  Blob{change.file_settings.SerializeAsString()});
-    }
+    save(changes.jobs);
+    save_settings(changes);
     if (!changes.drained.empty()) db_.execute("DELETE FROM last_drain");
     for (std::size_t position = 0; position < changes.drained.size(); ++position) {
       db_.execute("INSERT INTO last_drain VALUES (?, ?)", changes.drained[position], position);
@@ -38,73 +54,122 @@ class Transaction {
       db_.execute("UPDATE finished SET file_bytes = 0 WHERE sequence = ?", job.sequence);
       history_.bytes -= job.file_bytes;
     }
-    for (const Finished& job : changes.expired) expire(job);
-    for (const auto& [digest, users] : lost_users_) remove_users(digest, users);
+    if (!changes.expired.empty()) expire(changes.expired);
     if (changes.saves_uptime || !changes.expired.empty()) {
-      db_.execute("UPDATE history SET uptime = ?, expired_until = ?", history_.uptime.count(),
-                  history_.expired_until);
+      db_.execute("UPDATE history SET uptime = ?, expired_until = ?, highest_expired_id = ?",
+                  history_.uptime.count(), history_.expired_until, history_.highest_expired_id);
     }
     return history_;
   }
 
  private:
-  void save(const Changes::JobChange& change) {
-    const StoredJob& job = *change.job;
-    const std::uint64_t id = job.status.id();
-    if (change.is_new) insert(job);
-    if (!is_final(job.status.state())) {
-      db_.execute("REPLACE INTO unfinished VALUES (?, ?, ?)", id, job.status.state(),
-                  Blob{job.status.SerializeAsString()});
-      return;
+  void save(const std::vector<Changes::JobChange>& changes) {
+    std::vector<Number> no_longer_unfinished;
+    std::vector<Number> without_key;
+    for (const auto& [job, is_new, output] : changes) {
+      const v1::Job& status = job->status;
+      const Blob encoded{encoded_.emplace_back(status.SerializeAsString())};
+      if (is_new) add(*job);
+      if (!is_final(status.state())) {
+        unfinished_.emplace_back(status.id(), status.state(), encoded);
+        continue;
+      }
+      if (!is_new) no_longer_unfinished.push_back(status.id());
+      if (!is_new && gave_up_key(status)) without_key.push_back(status.id());
+      static const SmallOutput kNoOutput;
+      finish(*job, encoded, output == nullptr ? kNoOutput : *output);
     }
-    if (!change.is_new) db_.execute("DELETE FROM unfinished WHERE job = ?", id);
-    if (gave_up_key(job.status)) db_.execute("UPDATE jobs SET key = NULL WHERE id = ?", id);
-    finish(job, change.output);
+    for_ranges(db_, std::move(no_longer_unfinished),
+               {"DELETE FROM unfinished WHERE job BETWEEN ? AND ?"});
+    for_ranges(db_, std::move(without_key),
+               {"UPDATE jobs SET key = NULL WHERE id BETWEEN ? AND ?"});
+    // With OR FAIL, SQLite keeps no journal for undoing one statement. Any failure undoes them all.
+    db_.insert("INSERT OR FAIL INTO jobs (id, pool, caller, key, environment, spec, input) VALUES",
+               jobs_);
+    db_.insert("REPLACE INTO unfinished VALUES", unfinished_);
+    db_.insert(
+        "INSERT OR FAIL INTO finished (job, state, uptime, bytes, file_bytes, status, stdout) "
+        "VALUES",
+        finished_);
+    for (const auto& [environment, users] : new_users_) add_users(*environment, users);
   }
 
-  void insert(const StoredJob& job) {
-    const std::uint64_t id = job.status.id();
-    db_.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)", id, job.pool_name, job.caller,
-                job.key, Blob{job.environment ? job.environment->digest() : std::string_view()},
-                Blob{job.encoded_spec});
-    if (!job.input.empty()) db_.execute("INSERT INTO inputs VALUES (?, ?)", id, Blob{job.input});
+  void add(const StoredJob& job) {
+    const Number id = job.status.id();
+    const bool is_short = job.input.size() <= kShortBytes;
+    jobs_.emplace_back(id, job.pool_name, job.caller, gave_up_key(job.status) ? Text() : job.key,
+                       Blob{job.environment ? job.environment->digest() : Text()},
+                       Blob{job.encoded_spec}, Blob{is_short ? job.input : Text()});
+    if (!is_short) db_.execute("INSERT INTO inputs VALUES (?, ?)", id, Blob{job.input});
     if (job.environment) ++new_users_[job.environment.get()];
   }
 
-  void finish(const StoredJob& job, const SmallOutput& output) {
+  void finish(const StoredJob& job, Blob encoded, const SmallOutput& output) {
     const v1::Job& status = job.status;
-    const std::uint64_t small_bytes = output[0].size() + output[1].size();
-    if (small_bytes > 0) {
+    const bool is_short = output[0].size() <= kShortBytes && output[1].empty();
+    if (!is_short) {
       db_.execute("INSERT INTO outputs VALUES (?, ?, ?, ?)", status.id(), status.attempts(),
                   Blob{output[0]}, Blob{output[1]});
     }
-    const std::string encoded = status.SerializeAsString();
-    const std::uint64_t bytes = kBytesPerJob + encoded.size() + job.encoded_spec.size() +
-                                2 * job.key.size() + job.input.size() + small_bytes;
-    const std::uint64_t file_bytes = status.stdout_bytes() + status.stderr_bytes() - small_bytes;
-    db_.execute("INSERT INTO finished VALUES (NULL, ?, ?, ?, ?, ?, ?)", status.id(), status.state(),
-                history_.uptime.count(), bytes, file_bytes, Blob{encoded});
+    const Number small_bytes = output[0].size() + output[1].size();
+    const Number bytes = kBytesPerJob + encoded.bytes.size() + job.encoded_spec.size() +
+                         2 * job.key.size() + job.input.size() + small_bytes;
+    const Number file_bytes = status.stdout_bytes() + status.stderr_bytes() - small_bytes;
+    finished_.emplace_back(status.id(), status.state(), history_.uptime.count(), bytes, file_bytes,
+                           encoded, Blob{is_short ? output[0] : Text()});
     if (status.state() == v1::JOB_STATE_DRAINED) return;
     ++history_.jobs;
     history_.bytes += bytes + file_bytes;
   }
 
-  void expire(const Finished& job) {
-    const std::uint64_t id = job.status.id();
-    if (Rows row = db_.query("SELECT environment FROM jobs WHERE id = ?", id); row.next()) {
-      ++lost_users_[std::string(row.bytes(0))];
+  void save_settings(const Changes& changes) {
+    for (const auto& [pool, change] : changes.overrides) {
+      db_.execute("REPLACE INTO pool_overrides VALUES (?, ?, ?)", pool,
+                  Blob{change.settings.SerializeAsString()},
+                  Blob{change.file_settings.SerializeAsString()});
     }
-    db_.execute("DELETE FROM finished WHERE sequence = ?", job.sequence);
-    for (const char* const statement :
-         {"DELETE FROM jobs WHERE id = ?", "DELETE FROM inputs WHERE job = ?",
-          "DELETE FROM outputs WHERE job = ?", "DELETE FROM last_drain WHERE job = ?"}) {
-      db_.execute(statement, id);
+    for (const auto& [digest, token] : changes.new_tokens) {
+      db_.execute("INSERT INTO tokens VALUES (?, ?)", Blob{digest},
+                  Blob{token.SerializeAsString()});
     }
-    history_.expired_until =
-        std::max<std::int64_t>(history_.expired_until, job.status.finish_time().seconds());
-    if (!job.counts()) return;
-    --history_.jobs;
-    history_.bytes -= job.bytes + job.file_bytes;
+    for (const std::string& digest : changes.revoked_tokens) {
+      db_.execute("DELETE FROM tokens WHERE digest = ?", Blob{digest});
+    }
+  }
+
+  // They are in the order in which they finished.
+  void expire(const std::vector<Finished>& jobs) {
+    if (Rows last =
+            db_.query("SELECT status FROM finished WHERE sequence = ?", jobs.back().sequence);
+        last.next()) {
+      history_.expired_until = std::max<std::int64_t>(
+          history_.expired_until, parse<v1::Job>(last.bytes(0)).finish_time().seconds());
+    }
+    std::vector<Number> ids;
+    std::vector<Number> sequences;
+    for (const Finished& job : jobs) {
+      ids.push_back(job.id);
+      sequences.push_back(job.sequence);
+      history_.highest_expired_id = std::max(history_.highest_expired_id, job.id);
+      if (!job.counts()) continue;
+      --history_.jobs;
+      history_.bytes -= job.bytes + job.file_bytes;
+    }
+    for_ranges(db_, std::move(sequences), {"DELETE FROM finished WHERE sequence BETWEEN ? AND ?"});
+    for_ranges(db_, std::move(ids),
+               {R"(UPDATE environments SET users = users - leaving
+                     FROM (SELECT environment, count(*) AS leaving FROM jobs
+                             WHERE id BETWEEN ? AND ? AND environment IS NOT NULL GROUP BY 1)
+                     WHERE digest = environment)",
+                "DELETE FROM jobs WHERE id BETWEEN ? AND ?",
+                "DELETE FROM inputs WHERE job BETWEEN ? AND ?",
+                "DELETE FROM outputs WHERE job BETWEEN ? AND ?",
+                "DELETE FROM last_drain WHERE job BETWEEN ? AND ?"});
+    for (Rows unused =
+             db_.query("DELETE FROM environments WHERE users = 0 RETURNING length(block)");
+         unused.next();) {
+      history_.bytes -= unused.integer(0);
+    }
   }
 
   void add_users(const Environment& environment, std::uint64_t users) {
@@ -117,17 +182,15 @@ class Transaction {
     history_.bytes += environment.block().size();
   }
 
-  void remove_users(const std::string& digest, std::uint64_t users) {
-    db_.execute("UPDATE environments SET users = users - ? WHERE digest = ?", users, Blob{digest});
-    history_.bytes -= db_.integer(
-        "DELETE FROM environments WHERE digest = ? AND users = 0 RETURNING length(block)",
-        Blob{digest});
-  }
-
   Connection& db_;
   History history_;
   std::map<const Environment*, std::uint64_t> new_users_;
-  std::map<std::string, std::uint64_t> lost_users_;
+
+  // Rows that have yet to be inserted, and what they refer to.
+  std::deque<std::string> encoded_;
+  std::vector<std::tuple<Number, Text, Text, Text, Blob, Blob, Blob>> jobs_;
+  std::vector<std::tuple<Number, Number, Blob>> unfinished_;
+  std::vector<std::tuple<Number, Number, Number, Number, Number, Blob, Blob>> finished_;
 };
 
 }  // namespace
@@ -139,14 +202,15 @@ History read_history(Connection& writer) {
                  (SELECT coalesce(sum(length(block)), 0) FROM environments),
              max((SELECT uptime FROM history),
                  coalesce((SELECT uptime FROM finished ORDER BY sequence DESC LIMIT 1), 0)),
-             (SELECT expired_until FROM history)
+             (SELECT expired_until FROM history), (SELECT highest_expired_id FROM history)
       FROM finished WHERE state != ?)",
                           v1::JOB_STATE_DRAINED);
   row.next();
   return {.jobs = row.integer(0),
           .bytes = row.integer(1),
           .uptime = Duration(row.integer(2)),
-          .expired_until = static_cast<std::int64_t>(row.integer(3))};
+          .expired_until = static_cast<std::int64_t>(row.integer(3)),
+          .highest_expired_id = row.integer(4)};
 }
 
 History write_changes(Connection& writer, const Changes& changes, History history) {

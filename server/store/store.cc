@@ -9,6 +9,9 @@ void StoredJob::set_spec(const v1::JobSpec& spec) {
   pool_name = spec.pool();
   key = spec.idempotency_key();
   priority = spec.priority();
+  is_call = spec.has_handler();
+  has_limits = spec.has_limits();
+  timeout = from_proto(spec.timeout());
 }
 
 v1::JobSpec StoredJob::spec() const {
@@ -19,7 +22,8 @@ v1::JobSpec StoredJob::spec() const {
 
 v1::Job StoredJob::summary() const {
   v1::Job job = status;
-  *job.mutable_spec() = spec();
+  job.mutable_spec()->ParseFromString(encoded_spec);
+  job.set_caller(caller);
   return job;
 }
 

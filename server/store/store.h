@@ -11,6 +11,7 @@
 
 #include "base/result.h"
 #include "base/units.h"
+#include "poold/v1/access.pb.h"
 #include "poold/v1/job.pb.h"
 #include "poold/v1/job_service.pb.h"
 #include "poold/v1/pool.pb.h"
@@ -22,12 +23,16 @@ namespace poold {
 /// spec apart from the rest, so that no reply has them by accident.
 struct StoredJob {
   v1::Job status;  ///< Everything but the spec.
-  /// A JobSpec without `env` and `stdin`. Decoded, it would double the memory of a queued job.
+  /// A JobSpec without `env`, `stdin` and `payload`. Decoded, it would double the memory of a
+  /// queued job.
   std::string encoded_spec;
   // What is often needed of it.
   std::string pool_name;
   std::string key;
   int priority = 0;
+  bool is_call = false;
+  bool has_limits = false;
+  Duration timeout{};  ///< Zero if it has none of its own.
 
   std::string caller;
   std::shared_ptr<const Environment> environment;
@@ -41,7 +46,8 @@ struct StoredJob {
   [[nodiscard]] v1::Job with_environment() const;
 };
 
-/// The stdout and stderr of a job's attempt, where they are small enough to need no file.
+/// The stdout and stderr of a job's attempt, where they are small enough to need no file. A
+/// handler's result is its stdout, and an error that it gave is its stderr.
 using SmallOutput = std::array<std::string, 2>;
 
 /// What an admin has changed in a pool, and what the config file said at the time.
@@ -53,13 +59,15 @@ struct PoolOverride {
 /// A finished job, as retention sees it.
 struct Finished {
   std::uint64_t sequence = 0;  ///< Jobs are numbered in the order in which they finished.
-  v1::Job status;
+  std::uint64_t id = 0;
+  v1::JobState state = v1::JOB_STATE_UNSPECIFIED;
+  std::uint32_t attempts = 0;    ///< Known only if it has files.
   Duration uptime{};             ///< See History.
   std::uint64_t bytes = 0;       ///< In the database.
   std::uint64_t file_bytes = 0;  ///< In output files.
 
   /// A drained job may be the only copy of work that has yet to be done, so it only expires by age.
-  [[nodiscard]] bool counts() const { return status.state() != v1::JOB_STATE_DRAINED; }
+  [[nodiscard]] bool counts() const { return state != v1::JOB_STATE_DRAINED; }
 };
 
 /// The finished jobs as a whole.
@@ -70,14 +78,18 @@ struct History {
   Duration uptime{};
   /// The latest finish_time of an expired job, in seconds since 1970.
   std::int64_t expired_until = 0;
+  std::uint64_t highest_expired_id = 0;
 };
+
+/// A token, under the SHA-256 of its secret.
+using Tokens = std::map<std::string, v1::Token>;
 
 /// The content of one transaction.
 struct Changes {
   struct JobChange {
     const StoredJob* job = nullptr;
     bool is_new = false;
-    SmallOutput output = {};  ///< Once it has finished.
+    const SmallOutput* output = nullptr;  ///< Once it has finished.
   };
 
   std::vector<JobChange> jobs;
@@ -85,12 +97,14 @@ struct Changes {
   std::vector<std::uint64_t> drained;  ///< If there are any, they replace the last drain's.
   std::vector<Finished> expired;
   std::vector<Finished> expired_files;  ///< Jobs that stay, without their output files.
+  Tokens new_tokens;
+  std::vector<std::string> revoked_tokens;
   Duration uptime{};
   bool saves_uptime = false;  ///< Even if nothing else has changed.
 
   [[nodiscard]] bool empty() const {
     return jobs.empty() && overrides.empty() && drained.empty() && expired.empty() &&
-           expired_files.empty() && !saves_uptime;
+           expired_files.empty() && new_tokens.empty() && revoked_tokens.empty() && !saves_uptime;
   }
 };
 
@@ -127,6 +141,7 @@ class Store {
   virtual v1::ListJobsResponse list(const v1::ListJobsRequest& request) = 0;
   virtual std::map<std::string, PoolOverride> overrides() = 0;
   virtual std::vector<std::uint64_t> drained() = 0;
+  virtual Tokens tokens() = 0;
 };
 
 }  // namespace poold

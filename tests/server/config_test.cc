@@ -52,7 +52,7 @@ TEST(Config, EveryKeyIsReadAndPathsStartAtTheFile) {
       timeout = "2h"
       work_dir = "work"
       env = {TZ = "UTC"})");
-  EXPECT_THAT(config->sockets, ElementsAre("/run/a.sock", "/etc/poold/b.sock"));
+  EXPECT_THAT(config->listen, ElementsAre(Address{"/run/a.sock"}, Address{"/etc/poold/b.sock"}));
   EXPECT_EQ(config->state_dir, "/etc/state");
   EXPECT_EQ(config->stop_timeout, 90s);
   EXPECT_TRUE(config->pools.contains("default"));

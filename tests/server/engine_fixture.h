@@ -48,6 +48,7 @@ class FaultyStore final : public Store {
   }
   std::map<std::string, PoolOverride> overrides() override { return real_->overrides(); }
   std::vector<std::uint64_t> drained() override { return real_->drained(); }
+  Tokens tokens() override { return real_->tokens(); }
 
  private:
   std::unique_ptr<Store> real_;
@@ -64,10 +65,11 @@ class EngineTest : public testing::Test {
     std::shared_ptr<Subscriber> subscriber;
   };
 
-  void start(const std::string& pool_keys) {
-    const std::string config = "pools.default = {work_dir = '.', " + pool_keys + "}";
-    engine_.emplace(Engine::Parts{store_, launcher_, directory_.path(), [](Phase) {}},
-                    parse_config(config, directory_.path() / "poold.toml").value());
+  void start(const std::string& pool_keys, const std::string& more = {}) {
+    const std::string config = "pools.default = {work_dir = '.', " + pool_keys + "}\n" + more;
+    engine_.emplace(
+        Engine::Parts{store_, launcher_, directory_.path(), [](Phase) {}},
+        parse_config(config, directory_.path() / "poold.toml", default_config(handlers_)).value());
   }
 
   Submitted submit(const std::string& script, const std::string& key = {},
@@ -75,13 +77,18 @@ class EngineTest : public testing::Test {
     v1::JobSpec spec;
     for (const char* word : {"sh", "-c", script.c_str()}) spec.mutable_command()->add_argv(word);
     spec.set_idempotency_key(key);
+    return submit(std::move(spec), wait_for_room);
+  }
+
+  Submitted submit(v1::JobSpec spec, bool wait_for_room = false) {
     const auto promises = std::make_shared<std::array<std::promise<Result<v1::Job>>, 2>>();
     const auto subscriber = std::make_shared<Subscriber>();
     Submitted submitted{(*promises)[0].get_future(), (*promises)[1].get_future(), subscriber};
+    subscriber->caller = caller_;
     subscriber->deliver = [promises](Notice notice) {
       (*promises)[notice.kind == Notice::Kind::kVerdict ? 0 : 1].set_value(std::move(notice.job));
     };
-    engine_->admit({{.job = make_job(spec, "ann").value(),
+    engine_->admit({{.job = make_job(std::move(spec), caller_.name).value(),
                      .subscription = {.subscriber = subscriber, .awaits_outcome = true},
                      .wait_for_room = wait_for_room}});
     return submitted;
@@ -102,21 +109,30 @@ class EngineTest : public testing::Test {
   }
 
   /// Makes one of the engine's calls that take a Reply, and waits for that.
-  template <class T, class Argument>
-  Result<T> ask(void (Engine::*call)(Argument, Reply<T>), std::type_identity_t<Argument> argument) {
+  template <class T>
+  static Result<T> ask(const std::function<void(Reply<T>)>& call) {
     const auto promise = std::make_shared<std::promise<Result<T>>>();
     std::future<Result<T>> reply = promise->get_future();
-    ((*engine_).*call)(std::move(argument),
-                       [promise](Result<T> result) { promise->set_value(std::move(result)); });
+    call([promise](Result<T> result) { promise->set_value(std::move(result)); });
     return reply.get();
   }
-  v1::PoolStats stats() { return ask(&Engine::stats, "")->pools(0); }
+  v1::PoolStats stats(const std::string& pool = "default") {
+    return ask<v1::Stats>([&](auto reply) { engine_->stats(pool, reply); })->pools(0);
+  }
+  Result<v1::UpdatePoolResponse> update_pool(const v1::UpdatePoolRequest& request) {
+    return ask<v1::UpdatePoolResponse>([&](auto reply) { engine_->update_pool(request, reply); });
+  }
+  Result<v1::Job> cancel(std::uint64_t id) {
+    return ask<v1::Job>([&](auto reply) { engine_->cancel(id, caller_, reply); });
+  }
 
   static v1::Job job_of(const Answer& answer) { return Result(answer.get()).value(); }
   static bool is_ready(const Answer& answer) {
     return answer.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   }
 
+  Caller caller_{.name = "ann", .role = v1::ROLE_ADMIN};
+  std::vector<Handler> handlers_;
   TemporaryDirectory directory_;
   FaultyStore store_{directory_.path() / "poold.db"};
   Launcher launcher_{Launcher::beside_this_program()};

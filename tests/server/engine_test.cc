@@ -77,7 +77,7 @@ TEST_F(EngineTest, AResizeThatCannotBeStoredIsUndone) {
   v1::UpdatePoolRequest request;
   request.mutable_settings()->set_max_size(5);
   store_.full = true;
-  EXPECT_FALSE(ask(&Engine::update_pool, request));
+  EXPECT_FALSE(update_pool(request));
   store_.full = false;
   EXPECT_EQ(stats().max_size(), 1);
 }
@@ -104,10 +104,10 @@ TEST_F(EngineTest, UnderRacingCallsEachAcceptedJobEndsOnceAndRunsAtMostOnce) {
     for (int round = 0; round < 60; ++round) {
       const std::array jobs{submit("echo $POOLD_JOB_ID >> log", "", random() % 2 == 0),
                             submit("echo $POOLD_JOB_ID >> log", "", random() % 2 == 0)};
-      if (random() % 4 == 0) ask(&Engine::cancel, job_of(jobs[1].verdict).id()).value();
+      if (random() % 4 == 0) cancel(job_of(jobs[1].verdict).id()).value();
       v1::UpdatePoolRequest resize;
       resize.mutable_settings()->set_max_size(2 + random() % 4);
-      if (random() % 8 == 0) ask(&Engine::update_pool, resize).value();
+      if (random() % 8 == 0) update_pool(resize).value();
       for (const Submitted& job : jobs) ended.push_back(job_of(job.outcome));
     }
     return ended;
@@ -132,10 +132,10 @@ TEST_F(EngineTest, UnderRacingCallsEachAcceptedJobEndsOnceAndRunsAtMostOnce) {
 TEST(Transition, AFinalStateIsFinal) {
   v1::Job job;
   for (const v1::JobState state : {JOB_STATE_QUEUED, JOB_STATE_RUNNING, JOB_STATE_SUCCEEDED})
-    transition(job, state);
+    transition(job, state, {});
   EXPECT_EQ(job.attempts(), 1);
   for (const v1::JobState state : {JOB_STATE_QUEUED, JOB_STATE_RUNNING, JOB_STATE_CANCELLED}) {
-    EXPECT_THROW(transition(job, state), std::logic_error);
+    EXPECT_THROW(transition(job, state, {}), std::logic_error);
   }
 }
 

@@ -100,7 +100,8 @@ Result<> commit_number(Store& store, std::uint64_t number) {
   }
   jobs[1].status.set_stdout_bytes(5000);
   changes.jobs.push_back({.job = &jobs.front(), .is_new = true});
-  if (number > 1) changes.jobs.push_back({.job = &jobs.back(), .output = {std::string(5000, 'x')}});
+  const SmallOutput output{std::string(5000, 'x')};
+  if (number > 1) changes.jobs.push_back({.job = &jobs.back(), .output = &output});
   return store.commit(changes);
 }
 

@@ -35,7 +35,9 @@ class StateMachineTest : public EngineTest, public testing::WithParamInterface<u
         stats();
         store_.full = false;
         break;
-      case 3: engine_->cancel(1 + random_() % (1 + store_.last_id()), [](const auto&) {}); break;
+      case 3:
+        engine_->cancel(1 + random_() % (1 + store_.last_id()), caller_, [](const auto&) {});
+        break;
       case 4:
         if (!submissions_.empty()) engine_->leave(submissions_.back().subscriber);
         break;

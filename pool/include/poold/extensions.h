@@ -26,6 +26,10 @@ struct Extensions {
   /// Runs on a worker that has run a task and finds no next one, before it sleeps or leaves: the
   /// place to flush what its tasks have batched. It must not throw.
   std::function<void()> on_idle = nullptr;
+  /// Runs when a thread could not be created, and must not throw or use the pool. With it, a pool
+  /// that has no worker queues tasks instead of rejecting them, so it must see to it that
+  /// `reconfigure({})` is called later, which tries again.
+  std::function<void()> on_thread_shortage = nullptr;
   /// Gets what a task or a hook threw, and must not throw. The default writes a line to stderr.
   std::function<void(std::exception_ptr)> on_uncaught = nullptr;
   /// Runs once, after the last worker has left and before await_termination() returns.

@@ -1,11 +1,11 @@
 // poold-launcher: forks a shim for each of the daemon's workers.
 //
 // The daemon starts it with every signal blocked, no environment, /dev/null as stdin, and its
-// socket at kLauncherSocket. Its one argument is the limit on open files that jobs get.
+// socket at kLauncherSocket. Its arguments are a Charter.
 
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <sysexits.h>
 
@@ -16,6 +16,8 @@
 #include <set>
 #include <utility>
 
+#include "base/poll.h"
+#include "server/run/launcher/job_cgroup.h"
 #include "server/run/launcher/process_tree.h"
 #include "server/run/launcher/shim.h"
 #include "server/run/shim_protocol.h"
@@ -25,13 +27,14 @@ namespace {
 
 class Nursery {
  public:
+  explicit Nursery(const Charter& charter) : charter_(charter) {}
+
   /// Returns a socket in each new shim. In the launcher it returns none, once the daemon has gone
   /// and every shim and job has ended.
   FileDescriptor run() {
     while (reap() || daemon_) {
-      std::array<pollfd, 2> events{{{.fd = child_ended_.get(), .events = POLLIN, .revents = 0},
-                                    {.fd = daemon_.get(), .events = POLLIN, .revents = 0}}};
-      poll(events.data(), events.size(), -1);
+      std::array events{readable(child_ended_.get()), readable(daemon_.get())};
+      poll_until(events);
       acknowledge(child_ended_);
       if (events[1].revents == 0) continue;
       if (FileDescriptor socket = fork_shim()) return socket;
@@ -57,15 +60,24 @@ class Nursery {
     int status = 0;
     pid_t child = 0;
     while ((child = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
-      has_orphans |= shims_.erase(child) == 0 || status != 0;
+      const bool was_shim = shims_.erase(child) == 1;
+      has_orphans |= !was_shim || status != 0;
+      if (was_shim && status != 0) killed_shims_.insert(child);
     }
+    std::erase_if(killed_shims_, [this](pid_t shim) {
+      JobCgroup left_behind(charter_.cgroup, shim);
+      left_behind.kill();
+      return left_behind.remove();
+    });
     if (has_orphans) signal_descendants({SIGKILL}, shims_);
     return child == 0;
   }
 
+  const Charter& charter_;
   FileDescriptor daemon_{kLauncherSocket};
   FileDescriptor child_ended_ = adopt_orphans();
   std::set<pid_t> shims_;
+  std::set<pid_t> killed_shims_;  // Whose cgroups have yet to be removed.
 };
 
 void limit_open_files(rlim_t count) {
@@ -79,15 +91,18 @@ void limit_open_files(rlim_t count) {
 }  // namespace poold::shim
 
 int main(int argc, char** argv) {
-  if (argc != 2 || argv[1][0] == '-') {
+  using namespace poold::shim;
+  if (argc < 3 || argv[1][0] == '-') {
     std::fputs("poold-launcher is a part of poold, which starts it\n", stderr);
     return EX_USAGE;
   }
-  poold::shim::limit_open_files(std::strtoull(argv[1], nullptr, 10));
-  poold::FileDescriptor socket = poold::shim::Nursery().run();
+  const Charter charter = Charter::from_arguments({argv + 1, argv + argc});
+  limit_open_files(charter.open_files);
+  umask(S_IWGRP | S_IWOTH);  // Runtimes size themselves by what they read in their cgroups.
+  poold::FileDescriptor socket = Nursery(charter).run();
   if (socket) {
     prctl(PR_SET_NAME, "poold-shim");
-    poold::shim::serve(std::move(socket));
+    serve(std::move(socket), charter);
   }
   return 0;
 }

@@ -1,6 +1,5 @@
 #include "server/run/launcher/shim.h"
 
-#include <poll.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -10,6 +9,8 @@
 #include <csignal>
 #include <optional>
 
+#include "base/poll.h"
+#include "server/run/launcher/job_cgroup.h"
 #include "server/run/launcher/process_tree.h"
 #include "server/run/launcher/spawn.h"
 #include "server/run/shim_protocol.h"
@@ -23,21 +24,24 @@ using std::chrono::milliseconds;
 // Watches one job until it has no process left.
 class Vigil {
  public:
-  Vigil(const FileDescriptor& daemon, const FileDescriptor& child_ended, pid_t leader,
-        milliseconds kill_grace)
+  Vigil(const FileDescriptor& daemon, const FileDescriptor& child_ended, JobCgroup& cgroup,
+        pid_t leader, milliseconds kill_grace)
       : daemon_(daemon.get()),
         child_ended_(child_ended),
+        cgroup_(cgroup),
         leader_(leader),
         kill_grace_(kill_grace) {}
 
   Report keep() {
     do {
       if (kill_at_ && Clock::now() >= *kill_at_) {
+        cgroup_.kill();
         signal_descendants({SIGKILL});
         kill_at_ = Clock::now() + kKillInterval;
       }
       wait();
     } while (reap());
+    report_.shortfall = cgroup_.conclude(report_.status != 0);
     return report_;
   }
 
@@ -46,14 +50,8 @@ class Vigil {
   static constexpr milliseconds kKillInterval{20};
 
   void wait() {
-    std::array<pollfd, 2> events{{{.fd = child_ended_.get(), .events = POLLIN, .revents = 0},
-                                  {.fd = daemon_, .events = POLLIN, .revents = 0}}};
-    milliseconds timeout{-1};
-    if (kill_at_) {
-      timeout = std::clamp<milliseconds>(std::chrono::ceil<milliseconds>(*kill_at_ - Clock::now()),
-                                         {}, std::chrono::hours(1));
-    }
-    poll(events.data(), events.size(), static_cast<int>(timeout.count()));
+    std::array events{readable(child_ended_.get()), readable(daemon_)};
+    poll_until(events, kill_at_.value_or(Clock::time_point::max()));
     if (events[0].revents != 0) acknowledge(child_ended_);
     if (events[1].revents != 0) hear_daemon();
   }
@@ -90,6 +88,7 @@ class Vigil {
 
   int daemon_;
   const FileDescriptor& child_ended_;
+  JobCgroup& cgroup_;
   pid_t leader_;
   milliseconds kill_grace_;
   std::optional<Clock::time_point> kill_at_;
@@ -98,28 +97,37 @@ class Vigil {
 
 }  // namespace
 
-void serve(FileDescriptor daemon) {
+void serve(FileDescriptor daemon, const Charter& charter) {
+  // This takes the number of a handler's channel, so no descriptor that is sent can have it.
   const FileDescriptor child_ended = adopt_orphans();
-  if (!child_ended || !send(daemon.get(), std::byte{})) return;
+  Spawner spawner(charter);
+  JobCgroup cgroup(charter.cgroup, getpid());
+  if (!child_ended || !spawner || !send(daemon.get(), std::byte{})) return;
   while (true) {
     // The pipes stay open until the report is out, so the worker wakes once, for the report.
     std::vector<FileDescriptor> streams;
     Request request;
     // Blocked in recvmsg, it would also be woken each time the worker reads a report.
-    pollfd next{.fd = daemon.get(), .events = POLLIN, .revents = 0};
-    poll(&next, 1, -1);
+    std::array next{readable(daemon.get())};
+    poll_until(next);
     if (!receive(daemon.get(), request, &streams)) return;
     if (request.kind != Request::Kind::kRun) continue;
-    std::vector<char> strings(request.string_bytes);
+    std::string strings(request.string_bytes, '\0');  // Whatever is sent, a NUL follows it.
     if (!receive_bytes(daemon.get(), std::as_writable_bytes(std::span(strings)))) return;
 
-    Report failure;
-    const pid_t leader = spawn(request, strings, streams, failure);
-    Report report;
-    if (leader > 0) {
-      report = Vigil(daemon, child_ended, leader, milliseconds(request.kill_grace_ms)).keep();
+    Report report{.failed_step = Report::Step::kCgroup};
+    if (cgroup.prepare(request.limits)) {
+      const pid_t leader = spawner.spawn(request, strings, streams, cgroup.descriptor());
+      if (request.third_descriptor == kHandlerChannel) streams.clear();  // Its closing is news.
+      if (leader > 0) {
+        report =
+            Vigil(daemon, child_ended, cgroup, leader, milliseconds(request.kill_grace_ms)).keep();
+      }
+      if (spawner.failure().failed_step != Report::Step::kNone) report = spawner.failure();
+    } else {
+      report.status = errno;
     }
-    if (!send(daemon.get(), failure.failed_step == Report::Step::kNone ? report : failure)) return;
+    if (!send(daemon.get(), report)) return;
   }
 }
 

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+
+#include "server/jobs/holds.h"
+#include "server/jobs/job.h"
+
+namespace poold {
+
+/// Where the output files of jobs' attempts are. For any thread.
+class OutputFiles {
+ public:
+  explicit OutputFiles(std::filesystem::path directory) : directory_(std::move(directory)) {}
+
+  [[nodiscard]] std::filesystem::path stem(std::uint64_t id, std::uint32_t attempt) const;
+  /// For the attempt that is running, or has finished, or is the next.
+  [[nodiscard]] std::filesystem::path stem(const v1::Job& job) const;
+
+ private:
+  std::filesystem::path directory_;
+};
+
+/// Tells subscribers what has been committed of jobs. For the writer's thread.
+class Herald {
+ public:
+  Herald(Store& store, const OutputFiles& files) : store_(store), files_(files) {}
+
+  void subscribe(Job& job, Subscription subscription);
+  /// For a job that only the store has. Throws JOB_NOT_FOUND or NOT_ALLOWED.
+  void subscribe_to_finished(std::uint64_t id, Subscription subscription);
+  /// True if one of the subscriptions that this ends was to cancel the job.
+  static bool unsubscribe(Job& job, Subscriber& subscriber);
+
+  /// The job's status has just been committed.
+  void publish(Job& job);
+  /// Answers the job's subscriptions with `why`.
+  static void refuse(Job& job, const Error& why);
+  /// From now on, `why` answers any subscription that would have to wait.
+  void close(const Error& why) { closed_ = why; }
+
+  /// The job's output, for its attempt that is running or is the next.
+  const std::shared_ptr<Output>& output_of(Job& job) const;
+  [[nodiscard]] bool is_held(std::uint64_t id) const { return holds_.contains(id); }
+
+ private:
+  void answer(Job& job, const StoredJob& record, Subscription& subscription);
+  [[nodiscard]] std::shared_ptr<Output> output_for(Job& job, const v1::Job& status) const;
+
+  Store& store_;
+  const OutputFiles& files_;
+  Holds holds_;
+  std::optional<Error> closed_;
+};
+
+/// Whether replies about a job in this status have a result.
+[[nodiscard]] bool has_result_to_show(const StoredJob& job);
+
+}  // namespace poold

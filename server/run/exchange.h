@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <variant>
+
+#include "server/run/reply.h"
+
+namespace poold {
+
+enum class Silence {
+  kNeverSent,  ///< The handler had gone before, and has seen nothing of the job.
+  kHungUp,
+};
+
+/// Sends one job down a resident handler's channel, and blocks for its reply.
+std::variant<HandlerReply, Silence> exchange(int channel, std::uint64_t job_id,
+                                             std::string_view payload);
+
+}  // namespace poold
