@@ -84,27 +84,27 @@ class JobStream::State {
     cancellable_ = &call_->context;
     if (aborted_) cancellable_->TryCancel();
     call_->sender = std::jthread([this, &io = *call_->io](const std::stop_token& stop) {
-      while (const std::optional<Request> request = next_request(stop)) {
-        if (!io.Write(*request)) return;
+      for (Request request; next_request(request, stop);) {  // Its memory is used again.
+        if (!io.Write(request)) return;
       }
       if (!stop.stop_requested()) io.WritesDone();
     });
   }
 
-  // Nothing when this call has served its purpose.
-  std::optional<Request> next_request(const std::stop_token& stop) {
+  // False when this call has served its purpose.
+  bool next_request(Request& request, const std::stop_token& stop) {
     MutexLock lock(mutex_);
     while (true) {
       to_send_.wait(lock, stop,
                     [this]() POOLD_REQUIRES(mutex_) { return jobs_.has_unsent() || is_spent(); });
-      if (stop.stop_requested() || !jobs_.has_unsent()) return {};
+      if (stop.stop_requested() || !jobs_.has_unsent()) return false;
       const Deadline time = jobs_.next_send();
       if (Deadline::clock::now() >= time) break;
       to_send_.wait_until(lock, stop, time, [] { return false; });
     }
-    Request request = options_;
+    request = options_;
     jobs_.fill(request);
-    return request;
+    return true;
   }
 
   [[nodiscard]] bool is_spent() const POOLD_REQUIRES(mutex_) {

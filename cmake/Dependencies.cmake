@@ -1,4 +1,4 @@
-# The libraries of the daemon and its client. scripts/packages installs them on Debian.
+# The libraries of the daemon and its client. scripts/common.sh installs them on Debian.
 
 option(POOLD_STATIC_GRPC "Link gRPC and Protobuf statically, which halves poolctl's start-up" ON)
 

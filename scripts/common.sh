@@ -4,30 +4,50 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(
-  ca-certificates cmake g++ ninja-build pkg-config
-  libboost1.81-dev libcli11-dev libfmt-dev libgrpc++-dev libprotobuf-dev libspdlog-dev
+  ca-certificates cmake g++ lowdown ninja-build pkg-config
+  libboost1.81-dev libcli11-dev libfmt-dev libgrpc++-dev libjemalloc-dev libprotobuf-dev libspdlog-dev
   libsqlite3-dev libssl-dev libsystemd-dev libtomlplusplus-dev prometheus-cpp-dev
   protobuf-compiler protobuf-compiler-grpc
 )
 # shellcheck disable=SC2034 # The scripts use it.
 test_packages=(
-  "${build_packages[@]}" default-jdk-headless git libfaketime libgmock-dev libgtest-dev mount spin
+  "${build_packages[@]}" default-jdk-headless git iproute2 libfaketime libgmock-dev libgtest-dev mount
+  openssl spin
   python3-grpcio python3-protobuf python3-pytest python3-pytest-timeout python3-pytest-xdist
 )
 
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+
 # install_packages NAME...: installs those that are missing.
 install_packages() {
-  local package missing=() as_root=()
+  local package missing=()
   for package in "$@"; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  ((EUID == 0)) || as_root=(sudo)
   echo "Installing ${missing[*]}" >&2
   "${as_root[@]}" apt-get update -qq >&2 </dev/null
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq -o DPkg::Lock::Timeout=300 --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# unpack_packages DIRECTORY NAME...: for the programs of packages that would start a service if they
+# were installed.
+unpack_packages() {
+  local directory=$1 package
+  shift
+  mkdir -p "$directory"
+  for package in "$@"; do
+    [[ ! -d $directory/usr/share/doc/$package ]] || continue
+    "${as_root[@]}" apt-get update -qq >&2 </dev/null
+    (cd "$directory" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$package" >&2)
+    # shellcheck disable=SC2046 # Each is one word.
+    install_packages $(dpkg-deb --field "$directory/$package"_*.deb Depends | grep -oE '\blib[a-z][^ ,]*' | grep -v ^libjs)
+    dpkg-deb --extract "$directory/$package"_*.deb "$directory"
+    rm "$directory/$package"_*.deb
+  done
 }
 
 # install_from_conda DIRECTORY NAME...: for what Debian lacks. It needs micromamba, and whatever

@@ -16,3 +16,9 @@ target_link_libraries(poold_server PRIVATE poold_host poold_rpc CLI11::CLI11)
 
 add_executable(poold main.cc)
 target_link_libraries(poold PRIVATE poold::server)
+if(NOT POOLD_SANITIZE)
+  # A job is allocated on one thread and freed on another. The C library's allocator is so slow at
+  # that that streams of handler calls would lose a third of their speed.
+  find_library(POOLD_JEMALLOC jemalloc REQUIRED)
+  target_link_libraries(poold PRIVATE ${POOLD_JEMALLOC})
+endif()

@@ -12,12 +12,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void set_accounts(Config& config, const std::optional<std::string>& job_user) {
+// The system service's. deploy/ makes them.
+constexpr const char* kSystemConfig = "/etc/poold/poold.toml";
+constexpr const char* kSystemStateDir = "/var/lib/poold";
+constexpr const char* kDaemonAccount = "poold";
+constexpr const char* kJobAccount = "poold-job";
+
+void set_accounts(Config& config, bool is_system) {
   const std::optional<Account> usual =
-      job_user ? std::optional(account_named(*job_user).value()) : std::nullopt;
+      is_system ? std::optional(account_named(kJobAccount).value()) : std::nullopt;
   for (auto& [name, pool] : config.pools) {
     if (usual && !pool.names_account) pool.account = *usual;
-    const bool is_the_daemons = pool.account.uid == 0 || pool.account.uid == geteuid();
+    const bool is_the_daemons =
+        pool.account.uid == 0 ||
+        (is_system ? pool.account.name == kDaemonAccount : pool.account.uid == geteuid());
     if (usual && is_the_daemons) {
       throw Failure(
           invalid_argument(fmt::format("the jobs of '{}' would run as {}, and so could take the "
@@ -50,8 +58,13 @@ void settle_tls(Config& config) {
 
 Config configuration(const Flags& flags, const std::vector<Handler>& handlers) {
   std::error_code unreadable;
-  const fs::path file = flags.config.value_or(personal_config_file());
+  const fs::path file =
+      flags.config.value_or(flags.system ? kSystemConfig : personal_config_file());
   Config config = default_config(handlers);
+  if (flags.system) {
+    config.listen = {{.socket = kSystemSocket}};
+    config.state_dir = kSystemStateDir;
+  }
   if (flags.config || exists(file, unreadable) || unreadable) {
     config = load_config(file, std::move(config)).value();
   }
@@ -65,7 +78,7 @@ Config configuration(const Flags& flags, const std::vector<Handler>& handlers) {
       throw Failure(invalid_argument("listen has " + in_quotes(address.text()) + " twice"));
     }
   }
-  set_accounts(config, flags.job_user);
+  set_accounts(config, flags.system);
   return config;
 }
 

@@ -12,9 +12,9 @@ namespace poold {
 struct Flags {
   std::optional<std::string> config;
   std::optional<std::string> state_dir;
-  std::optional<std::string> job_user;
   std::vector<std::string> listen;
   std::vector<std::string> certificate_hosts;
+  bool system = false;
   bool check_config = false;
 };
 

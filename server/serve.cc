@@ -32,7 +32,8 @@ std::optional<int> parse(int argc, char** argv, Flags& flags) {
   add("--config", "FILE", flags.config, "Default: ~/.config/poold/poold.toml, if it exists");
   add("--state-dir", "DIR", flags.state_dir, "Where jobs are kept. Default: ~/.local/state/poold");
   add("--listen", "ADDRESS", flags.listen, "unix:PATH or HOST:PORT, as often as needed");
-  add("--job-user", "NAME", flags.job_user, "The account of jobs whose pool names none");
+  app.add_flag("--system", flags.system,
+               "Use the system service's files, socket and account for jobs");
   app.add_flag("--check-config", flags.check_config, "Check the configuration, and exit");
   add("--make-certificate", "HOST", flags.certificate_hosts,
       "Make a TLS certificate for these names or addresses, print it, and exit");

@@ -20,8 +20,8 @@ if(POOLD_BUILD_DAEMON)
   poold_tests(base_tests SOURCES base/text_test.cc base/units_test.cc LIBRARIES poold_base)
   poold_tests(client_tests SOURCES client/command_template_test.cc LIBRARIES poolctl_input)
   poold_tests(server_tests LABEL threads
-    SOURCES server/config_test.cc server/engine_test.cc server/power_loss_test.cc
-      server/state_machine_test.cc server/store_test.cc
+    SOURCES server/call_test.cc server/config_test.cc server/engine_test.cc
+      server/power_loss_test.cc server/reply_test.cc server/state_machine_test.cc server/store_test.cc
     LIBRARIES poold_jobs SQLite::SQLite3)
   add_executable(sort_lines ../examples/handlers/sort_lines.cc)
   add_subdirectory(../examples/server examples)

@@ -151,6 +151,10 @@ class Parser {
   }
 
   Command parse(std::span<char*> arguments) {
+    if (arguments.size() > 1 && arguments[1] == std::string_view("--complete")) {
+      print_what_may_follow(arguments.subspan(2));
+      return nullptr;
+    }
     // What follows `--` is the job's, and no parser's to interpret.
     const auto dashes = std::ranges::find(arguments, std::string_view("--"));
     try {
@@ -177,6 +181,22 @@ class Parser {
   }
 
  private:
+  // For the shells' completions: the subcommands and options, one to a line.
+  void print_what_may_follow(std::span<char*> words) const {
+    const App* app = &app_;
+    for (const std::string_view word : words) {
+      if (word == "--") return;
+      for (const App* const known : app->get_subcommands(nullptr)) {
+        if (known->get_name() == word) app = known;
+      }
+    }
+    for (const App* const known : app->get_subcommands(nullptr))
+      fmt::print("{}\n", known->get_name());
+    for (const CLI::Option* const option : app->get_options()) {
+      for (const std::string& name : option->get_lnames()) fmt::print("--{}\n", name);
+    }
+  }
+
   [[nodiscard]] const App& innermost() const {
     const App* app = &app_;
     while (!app->get_subcommands().empty()) app = app->get_subcommands().front();

@@ -210,11 +210,11 @@ class DuplexCall final
 
   [[nodiscard]] bool can_read() const { return this->is_open() && !reading_.pending(); }
 
-  /// Needs can_read(). Gives `next` the next request, or nothing if the client has sent its last.
-  void read(std::function<void(std::optional<Request>)> next) {
+  /// Needs can_read(). Gives `next` the next request, or null if the client has sent its last.
+  void read(std::function<void(Request*)> next) {
     this->io().Read(&request_, reading_.then([this, self = this->shared_from_this(),
                                               next = std::move(next)](bool ok) {
-      if (this->is_open()) next(ok ? std::optional(std::move(request_)) : std::nullopt);
+      if (this->is_open()) next(ok ? &request_ : nullptr);
     }));
   }
 

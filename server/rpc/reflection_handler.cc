@@ -57,8 +57,8 @@ Response answer(const Request& request) {
 }
 
 void answer_next(DuplexCall<Request, Response>& call) {
-  call.read([&call](const std::optional<Request>& request) {
-    if (!request) return call.finish();
+  call.read([&call](const Request* request) {
+    if (request == nullptr) return call.finish();
     call.write(answer(*request), [&call] { answer_next(call); });
   });
 }

@@ -42,9 +42,9 @@ class SubmitStream {
       if (pending_.empty() && outbox_.empty()) call_->finish();
     } else if (call_->can_read() && undecided_bytes_ < kMostUndecidedBytes &&
                !outbox_.client_lags() && !has_much_unread_) {
-      call_->read([this](std::optional<Request> request) {
-        read_all_ = !request;
-        if (request) admit(*request);
+      call_->read([this](Request* request) {
+        read_all_ = request == nullptr;
+        if (!read_all_) admit(*request);
         advance();
       });
     }

@@ -38,6 +38,7 @@ class Launcher {
   /// CANNOT_ENFORCE unless a job can be run as `account`, with these limits.
   Result<> can_enforce(const Account& account, const shim::Limits& limits) const;
 
+  [[nodiscard]] bool is_own(uid_t account) const { return account == own_uid_; }
   [[nodiscard]] Allowance& allowance() { return allowance_; }
 
  private:

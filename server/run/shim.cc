@@ -1,6 +1,7 @@
 #include "server/run/shim.h"
 
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -121,6 +122,10 @@ void Shim::EndLease::operator()(Shim* shim) const {
 
 void Shim::launch(const Invocation& invocation, std::span<const int> streams, int third) {
   if (!socket_) socket_ = launcher_.new_shim();
+  // Or a job of another account could not open /dev/stdout, which leads to its pipe.
+  if (!launcher_.is_own(invocation.uid)) {
+    for (const int pipe : streams.first(2)) fchmod(pipe, DEFFILEMODE);
+  }
   const std::string message = encode(invocation, third);
   if (shim::send_bytes(socket_.get(), std::as_bytes(std::span(message)), streams)) return;
   const int error = errno;

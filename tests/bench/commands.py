@@ -13,7 +13,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+
+from rounds import call, interleave, print_table
 
 AT_ONCE = "4"
 PROGRAM = "/bin/true"
@@ -28,9 +31,8 @@ class Contender:
     check: Callable[[int], None] = lambda jobs: None  # For those whose exit status does not tell.
 
 
-def call(*command: str | Path, jobs: int = 0) -> str:
-    lines = "".join(f"{number}\n" for number in range(jobs))
-    return subprocess.run(command, input=lines, stdout=subprocess.PIPE, text=True, check=True).stdout
+def run_with_lines(*command: str | Path, jobs: int) -> str:
+    return call(*command, stdin="".join(f"{number}\n" for number in range(jobs)))
 
 
 @contextlib.contextmanager
@@ -50,8 +52,8 @@ def poold(binaries: Path, scratch: Path) -> Iterator[Contender]:
     with subprocess.Popen([binaries / "poold", "--config", config], stderr=subprocess.PIPE) as daemon:
         try:
             assert daemon.stderr is not None and b"listening" in daemon.stderr.readline()
-            yield Contender("poold", 5000, lambda jobs: call(*poolctl, "batch", "--", PROGRAM, jobs=jobs),
-                            check)
+            yield Contender("poold", 5000,
+                            lambda jobs: run_with_lines(*poolctl, "batch", "--", PROGRAM, jobs=jobs), check)
         finally:
             daemon.terminate()
 
@@ -94,20 +96,15 @@ def main(binaries: Path) -> None:
         contenders = [
             stack.enter_context(poold(binaries, scratch)),
             Contender("xargs", 5000,
-                      lambda jobs: call("xargs", "-P", AT_ONCE, "-n", "1", PROGRAM, jobs=jobs)),
+                      lambda jobs: run_with_lines("xargs", "-P", AT_ONCE, "-n", "1", PROGRAM, jobs=jobs)),
             stack.enter_context(task_spooler(scratch)),
             Contender("GNU parallel", 900,
-                      lambda jobs: call("parallel", "--ungroup", "-j", AT_ONCE, PROGRAM, jobs=jobs)),
+                      lambda jobs: run_with_lines("parallel", "-u", "-j", AT_ONCE, PROGRAM, jobs=jobs)),
             Contender("posix_spawn loop", 5000,
                       lambda jobs: call(binaries / "spawn_loop", PROGRAM, str(jobs), AT_ONCE))]
-        rounds = [[jobs_a_second(contender) for contender in contenders] for _ in range(ROUNDS)]
-
-    print("| | Jobs a second | Range | poold's ratio |\n|---|---|---|---|")
-    ours = statistics.median(rates[0] for rates in rounds)
-    for contender, rates in zip(contenders, zip(*rounds)):
-        median = statistics.median(rates)
-        spread = f"{min(rates):,.0f}-{max(rates):,.0f}"
-        print(f"| {contender.name} | {median:,.0f} | {spread} | {ours / median:.2f} |")
+        rates = interleave(ROUNDS, {each.name: partial(jobs_a_second, each) for each in contenders})
+    ours = statistics.median(rates["poold"])
+    print_table("Commands", rates, "poold's ratio", lambda theirs: ours / theirs)
 
 
 if __name__ == "__main__":

@@ -58,9 +58,10 @@ def generated(tmp_path_factory):
         "jobs": "poold.v1.job_service_pb2", "jobs_rpc": "poold.v1.job_service_pb2_grpc",
         "admin": "poold.v1.admin_service_pb2", "admin_rpc": "poold.v1.admin_service_pb2_grpc",
         "health": "grpc.health.v1.health_pb2", "health_rpc": "grpc.health.v1.health_pb2_grpc",
+        "reflection": "grpc.reflection.v1alpha.reflection_pb2",
         "status": "google.rpc.status_pb2", "details": "google.rpc.error_details_pb2"}
     return types.SimpleNamespace(
-        **{name: importlib.import_module(module) for name, module in modules.items()})
+        directory=out, **{name: importlib.import_module(module) for name, module in modules.items()})
 
 
 @pytest.fixture
@@ -68,4 +69,4 @@ def connect(generated):
     """Connects the generated client to a daemon."""
     from python_client import PythonClient
     with contextlib.ExitStack() as cleanup:
-        yield lambda daemon: cleanup.enter_context(PythonClient(generated, daemon))
+        yield lambda *where: cleanup.enter_context(PythonClient(generated, *where))

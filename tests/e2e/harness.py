@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -12,12 +13,14 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("POOLD_BIN", ROOT / "build" / "bin")).resolve()
+SANITIZED = b"__asan_init" in (BIN / "poold-launcher").read_bytes()
 PATIENCE = 60
+PUPPET = ["/usr/bin/python3", "-IS", str(Path(__file__).with_name("puppet.py"))]
 
 
 def unless_sanitized(reason):
     """Marks a test that only the ordinary build can run."""
-    return pytest.mark.skipif(b"__asan_init" in (BIN / "poold-launcher").read_bytes(), reason=reason)
+    return pytest.mark.skipif(SANITIZED, reason=reason)
 
 
 def eventually(condition, what="the condition"):
@@ -51,6 +54,10 @@ def state_of(job):
     return job["state"].removeprefix("JOB_STATE_")
 
 
+def table(name, keys):
+    return f"[{name}]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
+
+
 def poold(daemon, *arguments, status):
     """Runs a daemon that is to exit by itself, and returns its stderr."""
     done = subprocess.run([BIN / "poold", *arguments], env=daemon.env, cwd=daemon.home, text=True,
@@ -79,22 +86,30 @@ class Daemon:
         self.config.parent.mkdir(parents=True, exist_ok=True)
         self.config.write_text(text)
 
-    def start(self, pool=None, *, config=None, args=(), env=None, prefix=(), **popen):
+    def start(self, pool=None, *, config=None, args=(), env=None, prefix=(), program=BIN / "poold",
+              **popen):
         """`pool` is the keys of the default pool, and `config` a whole file."""
         if pool is not None:
-            config = "[pools.default]\n" + "".join(
-                f"{key} = {json.dumps(value)}\n" for key, value in pool.items())
+            config = table("pools.default", pool)
         if config is not None:
             self.configure(config)
         ready_before = self.log().count("listening on")
         with open(self.home / "log", "ab") as log:
             self.process = subprocess.Popen(
-                [*prefix, BIN / "poold", *args], env={**self.env, **(env or {})}, cwd=self.home,
+                [*prefix, program, *args], env={**self.env, **(env or {})}, cwd=self.home,
                 stdin=subprocess.DEVNULL, stdout=log, stderr=log, **popen)
         eventually(lambda: self.log().count("listening on") > ready_before
                    or self.process.poll() is not None, "the daemon to start")
         assert self.process.poll() is None, self.log()
         return self
+
+    def puppet_config(self, **keys):
+        """For the handler `puppet`, which does what each payload says."""
+        return table("handlers.puppet", {"command": PUPPET, "work_dir": str(self.work), "core_size": 1, **keys})
+
+    def port(self):
+        """The TCP port that it listens on."""
+        return int(re.findall(r"listening on .*:(\d+)", self.log())[-1])
 
     def log(self):
         log = self.home / "log"
@@ -166,6 +181,12 @@ class Daemon:
     def submit(self, *args, **options):
         return int(self.ctl("submit", *args, **options).out)
 
+    def call(self, payload, *args, handler="puppet", **options):
+        return self.ctl("call", handler, *args, input=payload, **options)
+
+    def detach(self, payload, *args, **options):
+        return int(self.call(payload, "--detach", *args, **options).out)
+
     def job(self, job_id):
         return self.json("show", job_id)[0]
 
@@ -182,8 +203,8 @@ class Daemon:
     def stats(self, pool="default"):
         return self.json("stats", "--pool", pool)[0]["pools"][0]
 
-    def await_stats(self, **expected):
-        eventually(lambda: expected.items() <= self.stats().items(), str(expected))
+    def await_stats(self, pool="default", **expected):
+        eventually(lambda: expected.items() <= self.stats(pool).items(), str(expected))
 
     # Jobs that wait to be let go.
 

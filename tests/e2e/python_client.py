@@ -5,10 +5,10 @@ import pytest
 
 
 class PythonClient:
-    def __init__(self, generated, daemon):
+    def __init__(self, generated, daemon, channel=None):
         self.pb = generated
         self.work = str(daemon.work)
-        self.channel = grpc.insecure_channel(f"unix:{daemon.socket}")
+        self.channel = channel or grpc.insecure_channel(f"unix:{daemon.socket}")
         self.jobs = generated.jobs_rpc.JobServiceStub(self.channel)
         self.admin = generated.admin_rpc.AdminServiceStub(self.channel)
         self.health = generated.health_rpc.HealthStub(self.channel)

@@ -1,6 +1,7 @@
 """Finished jobs expire, and nothing that is still needed does."""
 
 import glob
+import queue
 import sqlite3
 
 from harness import eventually, unless_sanitized
@@ -145,3 +146,37 @@ def test_a_resend_whose_original_may_have_expired_is_not_run_again(daemon, conne
     eventually(lambda: ids(daemon) == [])
     [response] = client.stream({"jobs": [spec], "first_sent_ago": {"seconds": 600}})
     assert response.verdicts[0].error.reason == client.pb.error.ERROR_REASON_OUTCOME_UNKNOWN
+    # Job 1 is all that has expired, and this client has heard of that.
+    [response] = client.stream({"jobs": [client.spec("true", idempotency_key="next")],
+                                "first_sent_ago": {"seconds": 600}, "last_heard_id": 1})
+    assert response.verdicts[0].id == 2
+
+
+def test_a_client_that_leaves_output_unread_is_slowed(daemon, connect):
+    client = connect(daemon.start(config="retention.jobs = 0"))
+    options = {"report_outcomes": True, "will_read_output": True}
+    bulky = {"jobs": [client.spec("head", "-c", "40000", "/dev/zero")] * 1100, **options}
+    requests = queue.SimpleQueue()
+    requests.put(bulky)
+    responses = client.jobs.SubmitStream(client.pb.jobs.SubmitStreamRequest(**r) for r in iter(requests.get, None))
+    unread = []
+    while len(unread) < 1100:
+        unread += [outcome.job.id for outcome in next(responses).outcomes]
+    for _ in range(2):  # One read was already under way.
+        requests.put({"jobs": [client.spec("true")], **options})
+        daemon.ctl("run", "--", "sleep", "0.1")
+    assert daemon.stats()["task_count"] == "1103"
+    assert all(len(client.stdout(job)) == 40_000 for job in unread)
+    requests.put(None)
+    assert sum(len(response.outcomes) for response in responses) == 2
+
+
+@unless_sanitized("it would take minutes")
+def test_one_old_job_stays_queued_while_many_pass_and_the_disk_stays_bounded(daemon):
+    daemon.start(config="retention.jobs = 1000\npools.default.core_size = 1").occupy()
+    old = daemon.submit("--", "true")
+    for _ in range(10):
+        daemon.ctl("batch", "--handler", "echo", input=("x" * 100 + "\n") * 30_000)
+        eventually(lambda: len(daemon.json("list", "--limit", 1003)) == 1002)
+    # Without retention it would have 130 MB.
+    assert (daemon.state_dir / "poold.db").stat().st_size < 20 << 20 and daemon.state(old) == "QUEUED"

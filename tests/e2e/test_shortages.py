@@ -99,3 +99,54 @@ def test_a_flood_of_large_inputs_is_rejected_in_bounded_memory(daemon, connect):
     verdicts = [v for response in client.stream(*[{"jobs": [spec]}] * 150) for v in response.verdicts]
     assert sum(verdict.id != 0 for verdict in verdicts) == 7 and len(verdicts) == 150
     assert daemon.memory("VmHWM") < 200 << 20
+
+
+def test_a_limit_that_cannot_be_enforced_is_refused_and_never_ignored(daemon):
+    daemon.start(config="pools.small.memory = '1GiB'")
+    for options in (["--memory", "1G"], ["--cpus", "0.5"], ["--processes", 9], ["--pool", "small"]):
+        assert "cannot be enforced" in daemon.ctl("run", *options, "--", "true", status=64).err
+    for options in (["--memory", "1K"], ["--cpus", "nan"], ["--cpus", "1,5"], ["--processes", 0]):
+        assert "must be" in daemon.ctl("run", *options, "--", "true", status=64).err
+    assert daemon.states() == [] and "pool 'small' refuses every job" in daemon.log()
+
+
+def test_connections_past_the_limit_are_refused_by_name_until_some_close(running):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    with contextlib.ExitStack() as flood:
+        for _ in range(2048):
+            connection = flood.enter_context(socket.socket(socket.AF_UNIX))
+            connection.connect(str(running.socket))
+            assert connection.recv(1)
+        refusal = running.ctl("stats", status=75).err
+        assert "too many connections" in refusal and "the limit is 2048" in refusal
+    eventually(lambda: running.ctl("stats", status=None).returncode == 0)
+
+
+def test_streams_past_the_limit_are_refused_by_name_and_other_calls_go_on(running, connect):
+    client = connect(running)
+    request = client.pb.admin.WatchStatsRequest(interval={"seconds": 3600})
+    streams = [client.admin.WatchStats(request) for _ in range(4096)]
+    assert all(next(stream).pools for stream in streams)
+    error = client.refusal(lambda: next(client.admin.WatchStats(request)))
+    assert (error.info.reason, error.info.metadata["limit_value"]) == ("TOO_MANY_CALLS", "4096")
+    assert running.submit("--", "true") == 1
+    streams.pop().cancel()
+    eventually(lambda: running.ctl("logs", 1, status=None).returncode == 0)
+
+
+def test_streams_share_the_cap_on_what_waits_and_poolctl_comes_again(single, connect):
+    client = connect(single)
+    single.ctl("resize", "--queue", 0)
+    single.occupy()
+    request = {"jobs": [client.spec("true", command={"stdin": bytes(16 << 20)})], "wait_for_room": True}
+    streams = [client.stream(request) for _ in range(15)]
+    single.await_stats(waiting_count=15)
+    [verdict] = next(client.stream(request)).verdicts
+    assert verdict.error.reason == client.pb.error.ERROR_REASON_POOL_SATURATED
+
+    (single.work / "input").write_bytes(bytes(16 << 20))
+    rejected = int(single.stats()["rejected_count"])
+    late = single.spawn("run", "--wait-for-room", "--stdin", "input", "--", "wc", "-c")
+    eventually(lambda: int(single.stats()["rejected_count"]) > rejected)
+    single.open_gate()
+    assert late.stdout.read() == b"16777216\n" and all(next(stream).verdicts[0].id for stream in streams)

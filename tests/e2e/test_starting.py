@@ -45,9 +45,9 @@ def test_a_broken_config_gets_one_message_and_status_78_and_creates_nothing(daem
     assert not daemon.state_dir.exists()
 
 
-def test_a_missing_config_a_tcp_address_and_an_unknown_flag_are_refused(daemon):
+def test_a_missing_config_a_bad_address_and_an_unknown_flag_are_refused(daemon):
     assert "cannot open missing.toml" in poold(daemon, "--config", "missing.toml", status=78)
-    assert "unix:PATH" in poold(daemon, "--listen", "127.0.0.1:7411", status=78)
+    assert "unix:PATH" in poold(daemon, "--listen", "7411", status=78)
     assert "the limit is 107" in poold(daemon, "--listen", "unix:/" + "x" * 107, status=78)
     assert "--help" in poold(daemon, "--frobnicate", status=64)
 

@@ -1,5 +1,5 @@
 # libFuzzer targets. Each runs for a moment as a test; run one by hand to fuzz for longer.
-foreach(library poold_base poold_config poolctl_input)
+foreach(library poold_base poold_config poold_run poolctl_input)
   target_compile_options(${library} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()
 
@@ -14,4 +14,5 @@ endfunction()
 poold_fuzzer(batch_input poolctl_input)
 poold_fuzzer(config poold_config)
 poold_fuzzer(job_spec poold_jobs)
+poold_fuzzer(reply poold_run)
 poold_fuzzer(text poold_base)

@@ -6,11 +6,26 @@
 // toml++ checks the syntax, so the input is made a well-formed value for each key in turn.
 void poold::fuzz(std::string_view input) {
   if (input.empty()) return;
-  constexpr auto kKeys = std::to_array<std::string_view>(
-      {"listen", "state_dir", "stop_timeout", "retention.age", "retention.jobs", "retention.bytes",
-       "pools", "pools.a.core_size", "pools.a.max_size", "pools.a.queue_capacity",
-       "pools.a.queue_bytes", "pools.a.keep_alive", "pools.a.growth", "pools.a.prestart",
-       "pools.a.work_dir", "pools.a.env.A"});
+  constexpr auto kKeys = std::to_array<std::string_view>({"listen",
+                                                          "state_dir",
+                                                          "stop_timeout",
+                                                          "retention.age",
+                                                          "retention.jobs",
+                                                          "retention.bytes",
+                                                          "pools",
+                                                          "pools.a.core_size",
+                                                          "pools.a.max_size",
+                                                          "pools.a.queue_capacity",
+                                                          "pools.a.queue_bytes",
+                                                          "pools.a.keep_alive",
+                                                          "pools.a.growth",
+                                                          "pools.a.prestart",
+                                                          "pools.a.work_dir",
+                                                          "pools.a.env.A",
+                                                          "pools.a.memory",
+                                                          "pools.a.cpus",
+                                                          "handlers.echo.timeout",
+                                                          "metrics_listen"});
   const auto choice = static_cast<unsigned char>(input.front());
   const std::string text(input.substr(1));
   const bool is_number = !text.empty() && text.find_first_not_of("0123456789") == std::string::npos;

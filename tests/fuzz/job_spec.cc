@@ -8,9 +8,9 @@ void poold::fuzz(std::string_view input) {
   const google::protobuf::LogSilencer about_bad_utf8;
   v1::JobSpec spec;
   if (!spec.ParseFromArray(input.data(), static_cast<int>(input.size()))) return;
-  Result<JobPtr> job = make_job(spec, "caller");
+  Result<JobPtr> job = make_job(std::move(spec), "caller");
   if (!accepted(job)) return;
-  Result<JobPtr> again = make_job(job.value()->with_environment().spec(), "caller");
+  Result<JobPtr> again = make_job(v1::JobSpec(job.value()->with_environment().spec()), "caller");
   require(accepted(again) && again.value()->environment == job.value()->environment &&
           again.value()->encoded_spec == job.value()->encoded_spec);
 }

@@ -137,6 +137,18 @@ TEST_F(WorkersTest, IfItsReplacementCannotStartAThreadCarriesOn) {
   EXPECT_EQ(pool.submit([] { return 2; }).get(), 2);
 }
 
+TEST_F(WorkersTest, WithAShortageHookAPoolThatGetsNoThreadQueuesUntilItIsToldToTryAgain) {
+  int shortages = 0;
+  ThreadPoolExecutor& pool = make({}, {.on_thread_shortage = [&shortages] { ++shortages; }});
+  threads_fail_ = true;
+  Future<int> answer = pool.submit([] { return 2; });
+  EXPECT_EQ(shortages, 1);
+  EXPECT_EQ(stats().queue_size, 1);
+  threads_fail_ = false;
+  pool.reconfigure({});
+  EXPECT_EQ(answer.get(), 2);
+}
+
 TEST_F(WorkersTest, IfBeforeExecuteThrowsTheTaskAndAfterExecuteAreSkipped) {
   ThreadPoolExecutor& pool = make({}, {.before_execute = [](auto&) { throw 1; },
                                        .after_execute = [this](auto&, auto) { note('>'); },

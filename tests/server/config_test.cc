@@ -92,6 +92,12 @@ TEST(Config, AnErrorGivesTheFileTheLineAndTheCause) {
            {"[pools.a]\nkeep_alive = 0\nallow_core_timeout = true",
             "1: pools.a: keep_alive must be above zero"},
            {"[pools.'a b']", "1: pools.a b: a pool's name has 1 to 64 letters"},
+           {"[handlers.a]\nidempotent = true", "1: handlers.a: a handler needs a command"},
+           {"[handlers.a]\ncommand = 'python3 a.py'", "2: handlers.a.command: expected a list"},
+           {"[handlers.default]", "1: handlers.default: a pool has this name"},
+           {"[pools.echo]", "1: pools.echo: a handler has this name"},
+           {"[handlers.echo]\nmemory = '1G'", "2: handlers.echo.memory: this handler runs inside"},
+           {"[pools.a]\ncpus = 0.001", "2: pools.a.cpus: cpus must be from"},
            {"pools = 3", "1: pools: expected a table"},
            {"listen = []", "1: listen: expected at least one address"},
            {"\n\n[pools", "3: "}}) {

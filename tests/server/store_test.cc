@@ -76,6 +76,20 @@ TEST_F(StoreTest, AKeyIsItsCallersUntilItsJobIsDrainedOrDiscarded) {
   EXPECT_EQ(store_->find_key("ann", "given up"), std::nullopt);
 }
 
+TEST_F(StoreTest, LookingForAKeyThatIsMissingHidesNoOther) {
+  add({job_with(1, v1::JOB_STATE_QUEUED, "b"), job_with(2, v1::JOB_STATE_QUEUED, "\xC3\xA9")})
+      .value();
+  for (const char* const missing : {"a", "c", "\xC3\xAA"}) {
+    for (const auto& [key, id] : {std::pair{"b", 1}, {"\xC3\xA9", 2}}) {
+      EXPECT_EQ(store_->find_key("ann", missing), std::nullopt);
+      EXPECT_EQ(store_->find_key("ann", key), id);
+    }
+  }
+  EXPECT_EQ(store_->find_key("ann", "c"), std::nullopt);
+  add({job_with(3, v1::JOB_STATE_QUEUED, "d")}).value();
+  EXPECT_EQ(store_->find_key("ann", "d"), 3);
+}
+
 TEST_F(StoreTest, PagesOfSeveralStatesMissNoJobAndRepeatNone) {
   using enum v1::JobState;
   std::vector<StoredJob> jobs;

@@ -1,0 +1,1 @@
+complete -c poolctl -a '(poolctl --complete (commandline -opc)[2..])'
