@@ -6,6 +6,7 @@ add_library(poold_base STATIC
   enum_names.cc
   files.cc
   locations.cc
+  parse_time.cc
   refusal.cc
   result.cc
   spec_rules.cc

@@ -53,6 +53,42 @@ void check_command(const Command& command, std::size_t bytes) {
   at_most(limits::kCommandBytes, bytes, "bytes of arguments and environment");
 }
 
+void check_duration(const google::protobuf::Duration& duration, Duration least,
+                    const char* otherwise) {
+  require_only_known_fields(duration);
+  require(from_proto(duration) >= least, otherwise);
+}
+
+void check_schedule(const v1::JobSpec& spec) {
+  constexpr Duration kAboveZero{1};
+  constexpr std::int64_t kYear2200 = 7'258'118'400;
+  if (spec.has_timeout()) check_duration(spec.timeout(), kAboveZero, "timeout must be above zero");
+  if (spec.has_queue_timeout())
+    check_duration(spec.queue_timeout(), kAboveZero, "queue_timeout must be above zero");
+  if (spec.has_delay()) check_duration(spec.delay(), {}, "delay must not be negative");
+  if (spec.has_retry_delay())
+    check_duration(spec.retry_delay(), {}, "retry_delay must not be negative");
+  if (spec.has_not_before()) {
+    const google::protobuf::Timestamp& time = spec.not_before();
+    require_only_known_fields(time);
+    require(time.seconds() >= 0 && time.seconds() < kYear2200 && time.nanos() >= 0 &&
+                time.nanos() < std::nano::den,
+            "not_before must be a time from 1970 to 2199");
+  }
+  at_most(limits::kAttempts, spec.max_attempts(), "attempts");
+  at_most(limits::kDependencies, spec.after().size(), "dependencies");
+  require(spec.after_lines().empty(),
+          "after_lines is for poolctl batch --jobs; the daemon takes ids, in after");
+}
+
+void check_retry(const v1::JobSpec& spec) {
+  v1::JobSpec bare;
+  bare.set_retry_of(spec.retry_of());
+  bare.set_idempotency_key(spec.idempotency_key());
+  require(bare.ByteSizeLong() == spec.ByteSizeLong(),
+          "a retry takes all but its key from the job that it copies");
+}
+
 void check_call(const v1::JobSpec& spec) {
   const v1::HandlerCall& call = spec.handler();
   require_only_known_fields(call);
@@ -78,6 +114,18 @@ Result<> check_name(std::string_view whose, std::string_view name) {
                                       limits::kPoolNameBytes));
 }
 
+Result<> check_labels(const google::protobuf::Map<std::string, std::string>& labels) {
+  return attempt([&labels] {
+    at_most(limits::kLabels, labels.size(), "labels");
+    for (const auto& [name, value] : labels) {
+      require(is_variable_name(name) && !has_nul(value),
+              "a label needs a name with no '=', and must not contain a NUL");
+      at_most(limits::kLabelNameBytes, name.size(), "bytes in a label's name");
+      at_most(limits::kLabelValueBytes, value.size(), "bytes in a label's value");
+    }
+  });
+}
+
 Result<> check_limits(const v1::Limits& wanted) {
   constexpr std::uint32_t kMostProcesses = 4'000'000;  // The kernel refuses much more.
   return attempt([&wanted] {
@@ -95,11 +143,10 @@ Result<> check_spec(const v1::JobSpec& spec, std::size_t shared_bytes) {
   return attempt([&] {
     require_only_known_fields(spec);
     require(spec.work_case() != v1::JobSpec::WORK_NOT_SET, "the job has no command or handler");
-    if (spec.has_timeout()) {
-      require_only_known_fields(spec.timeout());
-      require(from_proto(spec.timeout()) > Duration::zero(), "timeout must be above zero");
-    }
     at_most(limits::kKeyBytes, spec.idempotency_key().size(), "bytes in idempotency_key");
+    if (spec.has_retry_of()) return check_retry(spec);
+    check_schedule(spec);
+    if (!spec.labels().empty()) check_labels(spec.labels()).value();
     if (spec.has_handler()) return check_call(spec);
     if (spec.has_limits()) check_limits(spec.limits()).value();
     const std::size_t bytes = shared_bytes + check_variables(variables_of(spec)).value();

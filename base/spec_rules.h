@@ -18,6 +18,7 @@ Result<> check_spec(const v1::JobSpec& spec, std::size_t shared_bytes = 0);
 /// For a pool, a handler or a token. `whose` starts the error, as in "a pool's".
 Result<> check_name(std::string_view whose, std::string_view name);
 
+Result<> check_labels(const google::protobuf::Map<std::string, std::string>& labels);
 Result<> check_limits(const v1::Limits& wanted);
 
 /// What the variables count for against the limit on a command's size.

@@ -142,6 +142,10 @@ google::protobuf::Duration to_proto(Duration duration) {
   return TimeUtil::NanosecondsToDuration(duration.count());
 }
 
+Time from_proto(const google::protobuf::Timestamp& timestamp) {
+  return Time(std::chrono::seconds(timestamp.seconds()) + Duration(timestamp.nanos()));
+}
+
 void set_time(google::protobuf::Timestamp& timestamp, Time time) {
   const auto second = std::chrono::floor<std::chrono::seconds>(time);
   timestamp.set_seconds(second.time_since_epoch().count());

@@ -34,6 +34,12 @@ inline constexpr std::int32_t kUnboundedCapacity = -1;
 
 using Time = std::chrono::system_clock::time_point;
 
+/// Reads RFC 3339, in which the seconds and the zone may be left out, or a time of day, which is
+/// the next after `now`. With no zone it is this process's, and must be a time that occurs there
+/// once.
+Result<Time> parse_time(std::string_view text, Time now = Time::clock::now());
+
+[[nodiscard]] Time from_proto(const google::protobuf::Timestamp& timestamp);
 void set_time(google::protobuf::Timestamp& timestamp, Time time);
 [[nodiscard]] google::protobuf::Timestamp timestamp_now();
 [[nodiscard]] Duration time_between(const google::protobuf::Timestamp& start,

@@ -101,6 +101,24 @@ Result<v1::Job> offer(const Connection& connection,
   }
 }
 
+template <class Method>
+Result<> ask_about_each(const Connection& connection, Method method,
+                        std::span<const std::uint64_t> ids, const Client::Sink<v1::Verdict>& sink) {
+  constexpr std::size_t kAtOnce = 2000;  // Other clients wait for each call's commit.
+  for (std::size_t start = 0; start < ids.size(); start += kAtOnce) {
+    const std::span some = ids.subspan(start, std::min(kAtOnce, ids.size() - start));
+    v1::JobIds request;
+    request.mutable_ids()->Assign(some.begin(), some.end());
+    Result<v1::Verdicts> reply = ask(connection, method, request);
+    if (!reply) return reply.error();
+    for (v1::Verdict& verdict : *reply->mutable_verdicts()) {
+      verdict.set_index(start + verdict.index());
+      sink(verdict);
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 v1::JobSpec handler_call(std::string name, std::string payload) {
@@ -164,6 +182,16 @@ Result<v1::Job> Client::cancel(std::uint64_t id) const {
   return ask(*connection_, &Jobs::CancelJob, about_job<v1::CancelJobRequest>(id));
 }
 
+Result<> Client::cancel_all(std::span<const std::uint64_t> ids,
+                            const Sink<v1::Verdict>& sink) const {
+  return ask_about_each(*connection_, &Jobs::CancelJobs, ids, sink);
+}
+
+Result<> Client::remove_all(std::span<const std::uint64_t> ids,
+                            const Sink<v1::Verdict>& sink) const {
+  return ask_about_each(*connection_, &Jobs::DeleteJobs, ids, sink);
+}
+
 Result<> Client::list(v1::ListJobsRequest request,
                       const std::function<bool(const v1::Job&)>& visit) const {
   do {
@@ -186,6 +214,7 @@ Result<> Client::read_output(v1::ReadOutputRequest request,
                     if (piece.has_job()) return;
                     patience.renew();
                     request.clear_tail_lines();
+                    request.set_attempt(piece.attempt());
                     request.set_stdout_offset(piece.stdout_offset());
                     request.set_stderr_offset(piece.stderr_offset());
                   });
@@ -208,6 +237,19 @@ Result<> Client::watch_stats(const std::string& pool, Duration interval,
 
 Result<v1::UpdatePoolResponse> Client::update_pool(const v1::UpdatePoolRequest& request) const {
   return ask(*connection_, &Admin::UpdatePool, request);
+}
+
+Result<v1::Stats> Client::pause(const std::string& pool, bool wait) const {
+  v1::PausePoolRequest request;
+  request.set_pool(pool);
+  request.set_wait(wait);
+  return ask(*connection_, &Admin::PausePool, request);
+}
+
+Result<v1::Stats> Client::resume(const std::string& pool) const {
+  v1::ResumePoolRequest request;
+  request.set_pool(pool);
+  return ask(*connection_, &Admin::ResumePool, request);
 }
 
 Result<> Client::shutdown(bool wait) const {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/result.h"
@@ -54,6 +55,9 @@ class Client {
   Result<v1::Job> get(std::uint64_t id, bool include_env = false) const;
   Result<v1::Job> wait(std::uint64_t id) const;
   Result<v1::Job> cancel(std::uint64_t id) const;
+  /// These take any number of ids, and show each one's verdict to `sink`.
+  Result<> cancel_all(std::span<const std::uint64_t> ids, const Sink<v1::Verdict>& sink) const;
+  Result<> remove_all(std::span<const std::uint64_t> ids, const Sink<v1::Verdict>& sink) const;
   /// Goes through the pages until `visit` returns false.
   Result<> list(v1::ListJobsRequest request,
                 const std::function<bool(const v1::Job&)>& visit) const;
@@ -67,6 +71,9 @@ class Client {
   Result<> watch_stats(const std::string& pool, Duration interval,
                        const Sink<v1::Stats>& sink) const;
   Result<v1::UpdatePoolResponse> update_pool(const v1::UpdatePoolRequest& request) const;
+  /// An empty name is all pools.
+  Result<v1::Stats> pause(const std::string& pool = {}, bool wait = false) const;
+  Result<v1::Stats> resume(const std::string& pool = {}) const;
   Result<> shutdown(bool wait = false) const;
   /// These give each drained job whole, however large its stdin.
   Result<> shutdown_now(const Sink<v1::Job>& drained) const;

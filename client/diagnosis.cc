@@ -103,7 +103,7 @@ void try_tls(const Endpoint& endpoint, const FileDescriptor& connection, const s
            (is_for_another ? "; use a name that its certificate has"
                            : "; give its certificate, or its CA's, with --ca"));
   }
-  if (SSL_is_init_finished(session.get()) == 1 && !endpoint.cert.empty()) {
+  if (SSL_get0_peer_certificate(session.get()) != nullptr && !endpoint.cert.empty()) {
     refuse("the daemon at " + name + " does not trust the client certificate");
   }
 }

@@ -11,8 +11,8 @@ build_packages=(
 )
 # shellcheck disable=SC2034 # The scripts use it.
 test_packages=(
-  "${build_packages[@]}" default-jdk-headless git iproute2 libfaketime libgmock-dev libgtest-dev mount
-  openssl spin
+  "${build_packages[@]}" default-jdk-headless git iproute2 libgmock-dev libgtest-dev mount
+  openssl spin tmux
   python3-grpcio python3-protobuf python3-pytest python3-pytest-timeout python3-pytest-xdist
 )
 

@@ -41,7 +41,8 @@ class Daemon {
       : config_(config),
         reload_(std::move(reload)),
         state_dir_(config.state_dir),
-        launcher_(launcher, Delegation::take(), accounts_in(config)) {
+        launcher_(launcher, Delegation::take(), accounts_in(config),
+                  state_dir_.await_earlier_jobs()) {
     give_up_privileges();
     for (const Address& address : config.listen) listeners_.emplace_back(io_, address);
     if (config.metrics_listen) metrics_listener_.emplace(io_, *config.metrics_listen);
@@ -183,12 +184,12 @@ class Daemon {
   bool signalled_ = false;
   Phase phase_ = Phase::kServing;
 
+  StateDir state_dir_;
+  Launcher launcher_;  // It may wait for long, so it comes before signals are caught.
   asio::io_context io_{1};
   asio::signal_set signals_{io_, SIGTERM, SIGINT, SIGHUP};
   asio::steady_timer linger_{io_};
   asio::steady_timer progress_{io_};
-  StateDir state_dir_;
-  Launcher launcher_;
   std::list<Listener> listeners_;
   std::optional<Listener> metrics_listener_;
   MetricsEndpoint metrics_{

@@ -1,16 +1,11 @@
-// poolctl stats, resize, shutdown, shutdown-now and drained.
+// poolctl stats, resize, pause and resume.
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <poll.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
+#include <fmt/ranges.h>
 
 #include "base/enum_names.h"
-#include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "base/unix_socket.h"
 #include "client/poolctl/arguments.h"
 #include "client/poolctl/commands.h"
 #include "client/poolctl/describe.h"
@@ -31,13 +26,14 @@ Table::Row row_of(const v1::PoolStats& pool) {
   const auto number = [](std::uint64_t value) { return std::to_string(value); };
   const v1::OutcomeCounts& ended = pool.outcomes();
   return {pool.name() + (pool.overridden().empty() ? "" : "*"),
-          pool.unconfigured() ? "unconfigured" : name_of(pool.run_state()),
+          state_of(pool),
           number(pool.core_size()),
           number(pool.max_size()),
           number(pool.pool_size()),
           number(pool.active_count()),
           number(pool.queue_size()),
           format_capacity(pool.queue_capacity()),
+          number(pool.scheduled_count()),
           number(ended.succeeded()),
           number(ended.failed() + ended.timed_out() + ended.lost()),
           number(pool.rejected_count()),
@@ -88,72 +84,53 @@ std::string changes_in(const v1::UpdatePoolResponse& response) {
   return changes.empty() ? "nothing changed" : fmt::format("{}", fmt::join(changes, ", "));
 }
 
-// The daemon's process, so that a script can start the next one as soon as poolctl returns.
-// One in another PID namespace, or at a TCP address, cannot be waited for.
-class DaemonProcess {
- public:
-  explicit DaemonProcess(const Client& client)
-      : process_(static_cast<int>(syscall(
-            SYS_pidfd_open, peer_of(connect_to(client.endpoint().address.socket).get()).pid, 0))) {}
-
-  void await_exit() const {
-    pollfd exited{.fd = process_.get(), .events = POLLIN, .revents = 0};
-    while (process_ && poll(&exited, 1, -1) < 0) {
-    }
+// Java's rules can keep a resize from changing how many jobs run.
+std::optional<std::string> caveat_to(const v1::UpdatePoolResponse& response,
+                                     const v1::PoolStats& now) {
+  const v1::PoolSettings& before = response.before();
+  const v1::PoolSettings& after = response.after();
+  const bool queue_has_room = after.queue_capacity() == kUnboundedCapacity ||
+                              std::cmp_less(now.queue_size(), after.queue_capacity());
+  if (after.max_size() > before.max_size() && after.max_size() > std::max(after.core_size(), 1U) &&
+      after.growth() == v1::GROWTH_QUEUE_FIRST && queue_has_room) {
+    return fmt::format(
+        "workers above core {} start only when the queue is full{}; to run more now, use --size {} "
+        "or --growth eager",
+        after.core_size(),
+        after.queue_capacity() == kUnboundedCapacity
+            ? ", which it never is"
+            : fmt::format(", at {} jobs", after.queue_capacity()),
+        after.max_size());
   }
-
- private:
-  FileDescriptor process_;
-};
-
-// Stdout, or a file that is private, since the jobs' environments are in it.
-class DrainFile {
- public:
-  explicit DrainFile(const Text& path) {
-    if (!path || *path == "-") return;
-    name_ = *path;
-    file_ = argument("--output", attempt([&] { return open_file(*path, O_WRONLY | O_CREAT); }));
-    struct stat status{};
-    regular_ = fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode);
-    if (regular_ &&
-        (fchmod(file_.get(), S_IRUSR | S_IWUSR) != 0 || ftruncate(file_.get(), 0) != 0)) {
-      throw Failure(invalid_argument(
-          system_failure("cannot make " + in_quotes(name_) + " private", errno).message()));
-    }
+  if (const std::uint32_t workers = std::min(now.pool_size(), after.max_size());
+      after.core_size() < before.core_size() && workers > std::max(after.core_size(), 1U) &&
+      now.queue_size() > 0) {
+    return fmt::format(
+        "workers above core leave only when they are idle, so {} go on until the queue is empty; "
+        "to run fewer now, use --size {}",
+        workers, std::max(after.core_size(), 1U));
   }
+  return {};
+}
 
-  // Returns how many jobs there were.
-  std::size_t fill(const std::function<Result<>(const Client::Sink<v1::Job>&)>& fetch) {
-    std::size_t count = 0;
-    fetch([&](const v1::Job& job) {
-      const std::string line = json_line(job.spec());
-      if (file_) {
-        write_all(file_.get(), line, name_);
-      } else {
-        print(line);
-      }
-      ++count;
-    }).value();
-    if (regular_ && fsync(file_.get()) != 0) {
-      throw Failure(system_failure("cannot sync " + in_quotes(name_), errno));
-    }
-    return count;
+int print_pause(const v1::Stats& stats, const Options& options) {
+  if (options.json) print(json_line(stats));
+  for (const v1::PoolStats& pool : stats.pools()) {
+    if (options.json || !(options.selection.pool || is_of_interest(pool))) continue;
+    print(fmt::format("{}: {}, with {} running and {} queued\n", printable(pool.name()),
+                      pool.paused() ? "paused" : "resumed", pool.active_count(),
+                      pool.queue_size()));
   }
-
- private:
-  std::string name_;
-  FileDescriptor file_;
-  bool regular_ = false;
-};
+  return 0;
+}
 
 }  // namespace
 
 int stats(const Client& client, const Options& options) {
-  Table table;
-  if (!options.json) {
-    table.add({"POOL", "STATE", "CORE", "MAX", "WORKERS", "ACTIVE", "QUEUED", "CAPACITY",
-               "SUCCEEDED", "FAILED", "REJECTED", "WAIT p50", "RUN p50"});
-  }
+  Table table({"POOL", "STATE", "CORE", "MAX", "WORKERS", "ACTIVE", "QUEUED", "CAPACITY",
+               "SCHEDULED", "SUCCEEDED", "FAILED", "REJECTED", "WAIT p50", "RUN p50"},
+              {"WORKERS", "CAPACITY", "WAIT p50", "CORE", "SCHEDULED", "RUN p50", "REJECTED",
+               "SUCCEEDED", "FAILED"});
   const auto print_stats = [&](const v1::Stats& now) {
     if (options.json) return print(json_line(now));
     for (const v1::PoolStats& pool : now.pools()) {
@@ -190,42 +167,21 @@ int resize(const Client& client, const Options& options) {
         invalid_argument("say what to change, such as --size 8; see poolctl resize --help"));
   }
   const v1::UpdatePoolResponse response = client.update_pool(request).value();
-  print(options.json
-            ? json_line(response)
-            : fmt::format("{}: {}\n", options.selection.pool.value_or(std::string(kDefaultPool)),
-                          changes_in(response)));
-  return 0;
-}
-
-int shutdown(const Client& client, const Options& options) {
-  const DaemonProcess daemon(client);
-  client.shutdown(options.wait).value();
-  if (options.wait) daemon.await_exit();
-  return 0;
-}
-
-int shutdown_now(const Client& client, const Options& options) {
-  client.stats().value();  // With no daemon, an earlier drain's file must stay as it is.
-  DrainFile file(options.output);
-  const DaemonProcess daemon(client);
-  Result<std::size_t> count =
-      attempt([&] { return file.fill(std::bind_front(&Client::shutdown_now, client)); });
-  if (!count) {
-    Error error = count.error();
-    error.mutable_message()->append(
-        "; no job is lost: restart the daemon, and run poolctl drained");
-    throw Failure(error);
+  const std::string name = options.selection.pool.value_or(std::string(kDefaultPool));
+  print(options.json ? json_line(response) : fmt::format("{}: {}\n", name, changes_in(response)));
+  if (Result<v1::Stats> now = client.stats(name)) {
+    if (const std::optional<std::string> caveat = caveat_to(response, now->pools(0)))
+      complain(*caveat);
   }
-  daemon.await_exit();
-  if (options.output)
-    complain(fmt::format("{} drained jobs are in {}", count.value(), printable(*options.output)));
   return 0;
 }
 
-int drained(const Client& client, const Options& options) {
-  client.stats().value();
-  DrainFile(options.output).fill(std::bind_front(&Client::read_drained, client));
-  return 0;
+int pause(const Client& client, const Options& options) {
+  return print_pause(client.pause(pool_of(options), options.wait).value(), options);
+}
+
+int resume(const Client& client, const Options& options) {
+  return print_pause(client.resume(pool_of(options)).value(), options);
 }
 
 }  // namespace poold::ctl

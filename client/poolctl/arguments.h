@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/file_descriptor.h"
 #include "base/result.h"
@@ -18,6 +19,10 @@ T argument(std::string_view option, Result<T> parsed) {
 
 /// For a field that must be UTF-8.
 std::string text_argument(std::string_view option, std::string text);
+
+/// Adds each NAME=VALUE of `--label`.
+void add_labels(const std::vector<std::string>& typed,
+                google::protobuf::Map<std::string, std::string>& labels);
 
 /// A file to read, or stdin if its name is `-`.
 class InputFile {

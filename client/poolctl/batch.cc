@@ -1,18 +1,20 @@
-// poolctl batch: the half that hears what became of the jobs, and prints it.
+// poolctl batch: the half that hears what became of the jobs.
 
 #include <fmt/format.h>
-#include <sysexits.h>
 
 #include <algorithm>
+#include <csignal>
 #include <map>
 
 #include "base/limits.h"
+#include "client/poolctl/batch_name.h"
+#include "client/poolctl/batch_report.h"
 #include "client/poolctl/commands.h"
 #include "client/poolctl/describe.h"
 #include "client/poolctl/exit_status.h"
 #include "client/poolctl/feeder.h"
+#include "client/poolctl/last_words.h"
 #include "client/poolctl/printing.h"
-#include "client/poolctl/progress_line.h"
 
 namespace poold::ctl {
 namespace {
@@ -35,19 +37,24 @@ class Batch {
 
   int run() {
     const Result<> heard = attempt([this] {
+      const std::jthread ticker = keep_progress_moving();
       while (std::optional<v1::SubmitStreamResponse> response = stream_.receive().value()) {
+        const MutexLock lock(printing_);
         Gathering gathering;
         for (const v1::Verdict& verdict : response->verdicts()) hear(verdict);
         for (v1::Outcome& outcome : *response->mutable_outcomes()) hear(std::move(outcome));
         gathering.flush();
-        const Feeder::Progress now = feeder_.progress();
-        progress_.show(now.settled, now.sent, failed_);
+        report_.show_progress(feeder_.progress());
+        if (was_drained_ && unfinished_.empty() && !is_complete()) {
+          throw Failure(make_error(v1::ERROR_REASON_SHUTTING_DOWN, "the daemon has been drained"));
+        }
       }
     });
-    progress_.clear();
+    LastWords::yield_if_signalled();
+    report_.clear_progress();
     // Results that were waiting for their turn will not get one.
     for (const auto& [index, held] : held_) {
-      if (!attempt([&] { present(held.outcome, held.line); }))
+      if (!attempt([&] { report_.present(held.outcome, held.line); }))
         unfinished_[index] = held.outcome.job().id();
     }
     return conclude(heard);
@@ -67,11 +74,53 @@ class Batch {
   // Held for --keep-order. Beyond this, outputs are fetched again when their turn comes.
   static constexpr std::size_t kMostHeldBytes = 16 * kMiB;
 
+  // The daemon cancels an unnamed batch whose client goes in any way. A named one outlasts a
+  // hang-up or a lost connection, so for other ends poolctl does that itself.
+  std::optional<LastWords> cancel_if_interrupted() {
+    if (!options_.batch.name || options_.job.detach) return {};
+    return std::make_optional<LastWords>(std::vector{SIGINT, SIGTERM, SIGPIPE}, [this] {
+      stream_.abort();
+      v1::ListJobsRequest request;
+      for (const v1::JobState state :
+           {v1::JOB_STATE_QUEUED, v1::JOB_STATE_SCHEDULED, v1::JOB_STATE_RUNNING})
+        request.add_states(state);
+      request.set_own(true);
+      request.set_brief(true);
+      (*request.mutable_labels())[kBatchLabel] = *options_.batch.name;
+      std::vector<std::uint64_t> ids;
+      const auto collect = [&ids](const v1::Job& job) { return ids.emplace_back(job.id()) != 0; };
+      // The first call comes back after the commit of any jobs that were on their way.
+      if (client_.cancel_all(std::array{std::uint64_t{0}}, [](const v1::Verdict&) {}) &&
+          client_.list(request, collect)) {
+        std::ignore = client_.cancel_all(ids, [](const v1::Verdict&) {});
+      }
+    });
+  }
+
+  // While no job ends, the rate falls and the time left grows.
+  std::jthread keep_progress_moving() {
+    if (!report_.shows_progress()) return {};
+    return std::jthread([this](const std::stop_token& stop) {
+      std::condition_variable_any only_the_stop;
+      MutexLock lock(printing_);
+      while (!only_the_stop.wait_for(lock, stop, std::chrono::milliseconds(500),
+                                     [&stop] { return stop.stop_requested(); })) {
+        std::ignore = attempt([this] { report_.show_progress(feeder_.progress()); });
+      }
+    });
+  }
+
+  [[nodiscard]] bool is_complete() const {
+    const Progress now = feeder_.progress();
+    return now.total_is_known && now.done == now.total;
+  }
+
   [[nodiscard]] v1::SubmitStreamRequest stream_options() const {
     const bool attached = !options_.job.detach;
     v1::SubmitStreamRequest request;
     request.set_report_outcomes(attached);
-    request.set_cancel_on_disconnect(attached);
+    request.set_cancel_on_disconnect(attached && !options_.batch.name);
+    request.set_resume(options_.batch.name.has_value());
     request.set_will_read_output(attached && !options_.json);
     request.set_brief_outcomes(!options_.json && !options_.batch.jobs);
     request.mutable_env()->insert(input_.shared_env().begin(), input_.shared_env().end());
@@ -79,6 +128,7 @@ class Batch {
   }
 
   void hear(const v1::Verdict& verdict) {
+    feeder_.hear(verdict);
     v1::Outcome all_there_is;
     all_there_is.set_index(verdict.index());
     if (verdict.has_error()) {
@@ -104,10 +154,11 @@ class Batch {
   void hear(v1::Outcome outcome) {
     const std::uint64_t index = outcome.index();
     unfinished_.erase(index);
+    was_drained_ |= outcome.job().state() == v1::JOB_STATE_DRAINED;
     if (options_.batch.keep_order || options_.job.detach) {
       present_in_order(std::move(outcome));
     } else {
-      present(outcome, feeder_.line_of(index));
+      report_.present(outcome, feeder_.line_of(index));
     }
     feeder_.settle(index);
   }
@@ -125,68 +176,9 @@ class Batch {
     held.outcome = std::move(outcome);
     while (const auto next = held_.extract(presented_)) {
       held_bytes_ -= next.mapped().outcome.ByteSizeLong();
-      present(next.mapped().outcome, next.mapped().line);
+      report_.present(next.mapped().outcome, next.mapped().line);
       ++presented_;
     }
-  }
-
-  void present(const v1::Outcome& outcome, std::uint64_t line) {
-    if (outcome.has_error()) {
-      ++accepted_;
-      ++failed_;
-      complain(outcome.error().message());
-    }
-    if (!outcome.has_job()) return;
-    const v1::Job& job = outcome.job();
-    const bool failed = options_.job.detach ? job.state() == v1::JOB_STATE_DISCARDED
-                                            : job.state() != v1::JOB_STATE_SUCCEEDED;
-    if (failed || options_.json || options_.job.detach || options_.job.handler ||
-        job.stdout_bytes() + job.stderr_bytes() > 0) {
-      progress_.clear();
-    }
-    Result<> printed;
-    if (options_.json) {
-      print(json_line(job));
-    } else if (options_.job.detach) {
-      print(fmt::format("{}\n", job.id()));
-    } else if (options_.job.handler || job.spec().has_handler()) {
-      if (!failed) printed = print_result_as_line(job);
-    } else {
-      printed = print_whole_output(outcome);
-    }
-    if (!printed && printed.error().reason() != v1::ERROR_REASON_JOB_EXPIRED)
-      throw Failure(printed.error());
-    if (!printed) complain(fmt::format("job {}: {}", job.id(), printed.error().message()));
-    failed_ += !printed && !failed ? 1 : 0;
-    ++accepted_;
-    if (!failed) return;
-    ++failed_;
-    discarded_ += job.state() == v1::JOB_STATE_DISCARDED ? 1 : 0;
-    complain(outcome_of(job) + (job.spec().has_handler() ? fmt::format(" (line {})", line)
-                                : job.has_spec()         ? ": " + command_line_of(job.spec())
-                                                         : ""));
-  }
-
-  Result<> print_result_as_line(const v1::Job& job) const {
-    const char end = options_.batch.null_separated ? '\0' : '\n';
-    Result<bool> has_end = print_result(client_, job, end);
-    if (!has_end) return has_end.error();
-    if (!has_end.value()) print({&end, 1});
-    return {};
-  }
-
-  Result<> print_whole_output(const v1::Outcome& outcome) const {
-    print(outcome.stdout_data());
-    print_to_stderr(outcome.stderr_data());
-    v1::ReadOutputRequest rest;
-    rest.set_id(outcome.job().id());
-    rest.set_stdout_offset(outcome.stdout_data().size());
-    rest.set_stderr_offset(outcome.stderr_data().size());
-    if (rest.stdout_offset() < outcome.job().stdout_bytes() ||
-        rest.stderr_offset() < outcome.job().stderr_bytes()) {
-      return client_.read_output(rest, print_output);
-    }
-    return {};
   }
 
   [[nodiscard]] Error with_what_is_left(Error error) const {
@@ -197,7 +189,7 @@ class Batch {
     for (const auto& [index, line] : feeder_.unsettled_lines()) {
       if (!unfinished_.contains(index)) lines.push_back(line);
     }
-    if (accepted_ + ids.size() > 0 && !lines.empty()) {
+    if (report_.presented() + ids.size() > 0 && !lines.empty()) {
       error.mutable_message()->append("; lines not known to be submitted: " + ranges_of(lines) +
                                       ", and any after");
     }
@@ -206,10 +198,13 @@ class Batch {
 
   // Says what did not go well. The gravest decides the exit status.
   int conclude(const Result<>& heard) {
-    int status = 0;
-    if (failed_ > 0) {
-      complain(fmt::format("{} of {} jobs did not succeed", failed_, accepted_));
-      status = failed_ == discarded_ ? EX_TEMPFAIL : kSomeJobDidNotSucceed;
+    int status = report_.sum_up();
+    if (const std::vector<std::uint64_t> lines = feeder_.stranded_lines(); !lines.empty()) {
+      complain(
+          "these lines were not submitted, because their after_lines name one that became no "
+          "job: " +
+          ranges_of(lines));
+      status = kSomeJobDidNotSucceed;
     }
     for (const auto& [reason, refusal] : refusals_) {
       complain(fmt::format("{} (not submitted{}: line{} {}{})", refusal.error.message(),
@@ -220,7 +215,7 @@ class Batch {
     }
     if (const std::optional<Error> bad = feeder_.bad_input()) {
       complain(fmt::format("{}; {} jobs were submitted before it, and none after", bad->message(),
-                           accepted_));
+                           report_.presented()));
       status = exit_status_of(*bad);
     }
     if (!heard) status = report(with_what_is_left(heard.error()));
@@ -231,17 +226,17 @@ class Batch {
   const Options& options_;
   BatchInput input_;
   JobStream stream_;
+  const std::optional<LastWords> last_words_ = cancel_if_interrupted();
   Feeder feeder_;
-  ProgressLine progress_;
+  Mutex printing_;
+  BatchReport report_{client_, options_};
 
   std::map<std::uint64_t, std::uint64_t> unfinished_;  // Their ids, by index.
   std::map<std::uint64_t, Held> held_;
   std::size_t held_bytes_ = 0;
   std::uint64_t presented_ = 0;
 
-  std::uint64_t accepted_ = 0;
-  std::uint64_t failed_ = 0;
-  std::uint64_t discarded_ = 0;
+  bool was_drained_ = false;
   std::map<v1::ErrorReason, Refusal> refusals_;
 };
 

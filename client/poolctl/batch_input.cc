@@ -1,11 +1,14 @@
 #include "client/poolctl/batch_input.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/limits.h"
 #include "base/spec_rules.h"
+#include "client/poolctl/batch_name.h"
 #include "client/poolctl/json.h"
 
 namespace poold::ctl {
@@ -16,6 +19,9 @@ std::string input_name(const Options& options) {
   if ((file || options.job.handler) == !options.job.command.empty()) {
     throw Failure(invalid_argument(
         "give one of: a command after --, --commands FILE, --jobs FILE, --handler NAME"));
+  }
+  if (options.batch.name && options.job.key) {
+    throw Failure(invalid_argument("a named batch makes its own keys, so it takes no --key"));
   }
   if (options.job.handler && options.job.input) {
     throw Failure(
@@ -44,9 +50,10 @@ BatchInput::BatchInput(const Options& options, bool is_personal)
   if (!options.job.command.empty()) template_.emplace(options.job.command, options.job.shell);
   if (!options.batch.jobs) shared_env_ = specs_.take_shared_env();
   // A file that can be read twice is checked to its end before any of it is submitted.
-  if (file_.descriptor() != STDIN_FILENO && lseek(file_.descriptor(), 0, SEEK_CUR) == 0) {
-    read([](const v1::JobSpec&, std::uint64_t) {}, {});
-    lseek(file_.descriptor(), 0, SEEK_SET);
+  if (struct stat status{}; fstat(file_.descriptor(), &status) == 0 && S_ISREG(status.st_mode)) {
+    const off_t start = lseek(file_.descriptor(), 0, SEEK_CUR);
+    read([&count = count_.emplace()](const v1::JobSpec&, std::uint64_t) { ++count; }, {});
+    lseek(file_.descriptor(), start, SEEK_SET);
   }
 }
 
@@ -56,13 +63,16 @@ void BatchInput::read(const Sink& sink, const std::stop_token& stop) {
                    : options_.job.handler ? limits::kDataBytes
                                           : limits::kArgumentBytes);
   std::uint64_t count = 0;
+  std::optional<BatchName> name;
+  if (options_.batch.name) name.emplace(*options_.batch.name);
   try {
     while (lines.read_more(stop)) {
       while (std::optional<std::string> line = lines.next()) {
         v1::JobSpec spec = spec_for(std::move(*line), ++count);
         if (options_.job.key)
           spec.set_idempotency_key(fmt::format("{}-{}", *options_.job.key, count));
-        check_spec(spec).value();
+        if (name && !spec.has_retry_of()) name->mark(spec);
+        check(spec, lines.line_number());
         sink(std::move(spec), lines.line_number());
       }
     }
@@ -70,6 +80,20 @@ void BatchInput::read(const Sink& sink, const std::stop_token& stop) {
     throw Failure(make_error(failure.error().reason(),
                              place_of(lines.line_number()) + ": " + failure.what()));
   }
+}
+
+void BatchInput::check(v1::JobSpec& spec, std::uint64_t line_number) {
+  google::protobuf::RepeatedField<std::uint64_t> lines;
+  lines.Swap(spec.mutable_after_lines());
+  if (std::ranges::any_of(lines,
+                          [line_number](std::uint64_t line) { return line >= line_number; })) {
+    throw Failure(invalid_argument("after_lines can name only earlier lines"));
+  }
+  if (const std::size_t all = lines.size() + spec.after_size(); all > limits::kDependencies) {
+    throw Failure(limit_exceeded("dependencies", limits::kDependencies, all));
+  }
+  check_spec(spec).value();
+  lines.Swap(spec.mutable_after_lines());
 }
 
 v1::JobSpec BatchInput::spec_for(std::string line, std::uint64_t number) const {

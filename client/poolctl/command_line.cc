@@ -4,138 +4,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
 #include <map>
 
 #include "base/text.h"
+#include "client/poolctl/option_groups.h"
 
 namespace poold::ctl {
 namespace {
-
-using App = CLI::App;
-
-// CLI11 would read 010 as eight, and -1 as the largest unsigned number.
-template <class Number>
-Number decimal(const std::string& name, const std::string& text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && end == text.data() + text.size()) return number;
-  throw Failure(invalid_argument(
-      fmt::format("{}: {} is {}", name, in_quotes(text),
-                  error == std::errc::result_out_of_range ? "out of range"
-                  : std::is_signed_v<Number>              ? "not a whole number"
-                                                          : "not a whole number of 0 or more")));
-}
-
-template <class Number>
-CLI::Option* add_number(App& app, const std::string& name, std::optional<Number>& target,
-                        const std::string& help) {
-  const auto set = [name, &target](const std::string& text) {
-    target = decimal<Number>(name, text);
-  };
-  return app.add_option_function<std::string>(name, set, help)->type_name("N");
-}
-
-CLI::Option* add_text(App& app, const std::string& name, const std::string& type, Text& target,
-                      const std::string& help) {
-  const auto set = [name, &target](const std::string& text) {
-    if (text.empty()) throw Failure(invalid_argument(name + " is empty"));
-    target = text;
-  };
-  return app.add_option_function<std::string>(name, set, help)->type_name(type);
-}
-
-CLI::Option* add_ids(App& app, Selection& selection, const std::string& help) {
-  const auto set = [&selection](const std::vector<std::string>& ids) {
-    for (const std::string& id : ids) selection.ids.push_back(decimal<std::uint64_t>("job id", id));
-  };
-  return app.add_option_function<std::vector<std::string>>("ID", set, help)->type_name("");
-}
-
-void add_global_options(App& app, Options& options) {
-  for (CLI::Option* const option :
-       {add_text(
-            app, "--server", "ADDRESS", options.server.address,
-            "unix:PATH, HOST:PORT or a saved name. Default: $POOLD_SERVER, else your own daemon"),
-        add_text(app, "--token-file", "FILE", options.server.token_file,
-                 "A token. Default: $POOLD_TOKEN"),
-        add_text(app, "--ca", "FILE", options.server.ca, "The daemon's certificate, or its CA's"),
-        add_text(app, "--cert", "FILE", options.server.cert, "A client certificate"),
-        add_text(app, "--cert-key", "FILE", options.server.cert_key, "Its key"),
-        add_text(app, "--patience", "DURATION", options.patience,
-                 "How long to wait for a daemon that has gone. Default: 1m"),
-        app.add_flag("--system", options.server.system, "Use the system service"),
-        app.add_flag("--json", options.json, "Print JSON, one object a line")}) {
-    option->group("Global options");
-  }
-}
-
-// Those that a handler call takes too.
-void add_job_options(App& app, JobOptions& job) {
-  add_text(app, "--stdin", "FILE", job.input, "The job's input; - is poolctl's own");
-  add_text(app, "--timeout", "DURATION", job.timeout,
-           "Stop it after this long, such as 90s or 1h30m");
-  add_number(app, "--priority", job.priority, "Higher starts first. Default: 0");
-  add_text(app, "--key", "KEY", job.key, "Submitting again with this key makes no second job");
-  app.add_flag_function(
-      "--wait-for-room,!--no-wait-for-room",
-      [&job](std::int64_t count) { job.wait_for_room = count > 0; },
-      "If the pool is full, wait instead of being rejected");
-}
-
-void add_command_options(App& app, JobOptions& job) {
-  app.prefix_command();
-  add_job_options(app, job);
-  add_text(app, "--pool", "NAME", job.pool, "The pool to run in");
-  app.add_option("--env", job.env, "Set a variable, or pass yours on")
-      ->type_name("K[=V]")
-      ->allow_extra_args(false);
-  add_text(app, "--cwd", "DIR", job.cwd, "The directory to run in");
-  app.add_flag("--shell", job.shell, "Run the command with /bin/sh");
-  add_text(app, "--memory", "SIZE", job.memory, "Kill it if it needs more, such as 512M");
-  add_text(app, "--cpus", "N", job.cpus, "Give it at most this many processors' time, such as 0.5");
-  add_number(app, "--processes", job.processes,
-             "Let it have at most this many processes and threads");
-}
-
-void add_batch_options(App& app, BatchOptions& batch, JobOptions& job) {
-  CLI::Option* const commands = add_text(app, "--commands", "FILE", batch.commands,
-                                         "Run each line of FILE as a shell command");
-  add_text(app, "--jobs", "FILE", batch.jobs, "Run each line of FILE as a JSON job spec")
-      ->excludes(commands);
-  add_text(app, "--handler", "NAME", job.handler,
-           "Call it with each line, and print each result as a line")
-      ->excludes(commands)
-      ->excludes("--jobs");
-  app.add_flag("-0,--null", batch.null_separated, "Lines end with NUL, as from find -print0");
-  add_number(app, "-j", batch.most_unfinished, "Keep at most N jobs unfinished");
-  app.add_flag("-k,--keep-order", batch.keep_order, "Print outputs in the order of the input");
-  app.add_flag("--detach", job.detach, "Print the ids, and do not wait");
-}
-
-void add_filters(App& app, Selection& selection) {
-  app.add_option("--state", selection.states, "Only jobs in these states, such as queued,running")
-      ->type_name("STATE")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  add_text(app, "--pool", "NAME", selection.pool, "Only jobs of this pool");
-  app.add_flag("--all", selection.all, "Every job");
-}
-
-void add_resize_options(App& app, ResizeOptions& resize) {
-  CLI::Option* const size = add_number(app, "--size", resize.size, "Set both core and max");
-  add_number(app, "--core", resize.core, "Workers that start before anything is queued")
-      ->excludes(size);
-  add_number(app, "--max", resize.max, "The most jobs that run at once")->excludes(size);
-  add_text(app, "--queue", "N", resize.queue, "The most jobs that wait, or 'unbounded'");
-  add_text(app, "--queue-bytes", "SIZE", resize.queue_bytes,
-           "The most bytes that wait, such as 256MiB");
-  add_text(app, "--keep-alive", "DURATION", resize.keep_alive, "How long extra workers stay idle");
-  add_text(app, "--rejection", "POLICY", resize.rejection,
-           "abort, caller-runs, discard or discard-oldest");
-  add_text(app, "--growth", "ORDER", resize.growth, "queue-first or eager");
-  app.add_flag("--reset", resize.reset, "Go back to the config file's settings");
-}
 
 class Parser {
  public:
@@ -145,6 +20,7 @@ class Parser {
     add_global_options(app_, options_);
     add_submitting();
     add_inspecting();
+    add_changing();
     add_administering();
     add_tokens();
     add_servers();
@@ -257,11 +133,11 @@ class Parser {
     Selection& selection = options_.selection;
     App& waiting =
         add("wait", wait, "Wait for jobs, and exit 0 if they all succeeded", "poolctl wait 17 18");
-    add_ids(waiting, selection, "The jobs");
+    add_ids(waiting, "ID", selection.ids, "The jobs");
     add_filters(waiting, selection);
 
     App& showing = add("show", show, "Show one job", "poolctl show 17");
-    add_ids(showing, selection, "The job")->required()->expected(1);
+    add_ids(showing, "ID", selection.ids, "The job")->required()->expected(1);
     showing.add_flag("--env", options_.show_env, "Show its environment too");
 
     App& listing =
@@ -272,14 +148,22 @@ class Parser {
 
     App& reading =
         add("logs", logs, "Print a job's stdout and stderr", "poolctl logs -f --tail 20 17");
-    add_ids(reading, selection, "The job")->required()->expected(1);
+    add_ids(reading, "ID", selection.ids, "The job")->required()->expected(1);
     reading.add_flag("-f,--follow", options_.follow, "Go on until the job has finished");
+    add_number(reading, "--attempt", options_.attempt, "Of this attempt. Default: the latest");
     add_number(reading, "--tail", options_.tail, "Only the last N lines of each");
+  }
 
-    App& cancelling =
-        add("cancel", cancel, "Cancel jobs", "poolctl cancel --pool video --state queued");
-    add_ids(cancelling, selection, "The jobs");
-    add_filters(cancelling, selection);
+  void add_changing() {
+    for (App* const changing :
+         {&add("cancel", cancel, "Cancel jobs", "poolctl cancel --pool video --state queued"),
+          &add("retry", retry, "Make new jobs from finished ones, and print their ids",
+               "poolctl retry --label night=3 --state failed"),
+          &add("remove", remove, "Delete finished jobs, with their output",
+               "poolctl remove --state succeeded")}) {
+      add_ids(*changing, "ID", options_.selection.ids, "The jobs, such as 4 7-9");
+      add_filters(*changing, options_.selection);
+    }
   }
 
   void add_administering() {
@@ -288,6 +172,19 @@ class Parser {
     watching.add_flag("--watch", options_.watch, "Print them again at every interval");
     add_text(watching, "--interval", "DURATION", options_.interval, "Default: 1s")
         ->needs("--watch");
+
+    App& viewing =
+        add("top", top, "Watch the pools and the running jobs, full screen", "poolctl top");
+    add_text(viewing, "--pool", "NAME", options_.selection.pool, "Only this pool");
+    add_text(viewing, "--interval", "DURATION", options_.interval, "Default: 1s");
+
+    App& pausing = add("pause", pause, "Start no more jobs until resume, even after a restart",
+                       "poolctl pause --wait");
+    pausing.add_flag("--wait", options_.wait, "Return when no job is running");
+    for (App* const either :
+         {&pausing, &add("resume", resume, "Start jobs again", "poolctl resume")}) {
+      add_text(*either, "--pool", "NAME", options_.selection.pool, "Default: all");
+    }
 
     App& resizing = add("resize", resize, "Change a pool, in one step or not at all",
                         "poolctl resize --core 4 --max 16 --queue 100");

@@ -21,11 +21,22 @@ int wait(const Client& client, const Options& options);
 int show(const Client& client, const Options& options);
 int list(const Client& client, const Options& options);
 int logs(const Client& client, const Options& options);
+
+// changing.cc
 int cancel(const Client& client, const Options& options);
+int retry(const Client& client, const Options& options);
+int remove(const Client& client, const Options& options);
+
+// top.cc
+int top(const Client& client, const Options& options);
 
 // administering.cc
 int stats(const Client& client, const Options& options);
 int resize(const Client& client, const Options& options);
+int pause(const Client& client, const Options& options);
+int resume(const Client& client, const Options& options);
+
+// stopping.cc
 int shutdown(const Client& client, const Options& options);
 int shutdown_now(const Client& client, const Options& options);
 int drained(const Client& client, const Options& options);

@@ -2,6 +2,7 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -10,10 +11,18 @@
 #include "base/enum_names.h"
 #include "base/job_spec.h"
 #include "base/limits.h"
+#include "base/ranges.h"
 #include "base/text.h"
+#include "base/units.h"
 
 namespace poold::ctl {
 namespace {
+
+std::string range_of(std::uint64_t first, std::uint64_t last) {
+  return first == last ? std::to_string(first) : fmt::format("{}-{}", first, last);
+}
+
+}  // namespace
 
 std::string shell_word(std::string_view word) {
   const bool plain = !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
@@ -24,8 +33,6 @@ std::string shell_word(std::string_view word) {
   for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
   return quoted + "'";
 }
-
-}  // namespace
 
 std::string command_line_of(const v1::JobSpec& spec) {
   if (spec.has_handler()) return "call " + printable(spec.handler().name());
@@ -50,7 +57,8 @@ std::string outcome_of(const v1::Job& job) {
 }
 
 bool is_of_interest(const v1::PoolStats& pool) {
-  return pool.name() != kEchoHandler || pool.task_count() + pool.rejected_count() > 0 ||
+  return pool.name() != kEchoHandler ||
+         pool.task_count() + pool.rejected_count() + pool.scheduled_count() > 0 ||
          !pool.overridden().empty();
 }
 
@@ -61,22 +69,56 @@ std::string local_time(const google::protobuf::Timestamp& time) {
   return fmt::format("{:%F %T}", local);
 }
 
+std::string run_time_of(const v1::Job& job) {
+  if (!job.has_start_time()) return "-";
+  return format_duration(
+      time_between(job.start_time(), job.has_finish_time() ? job.finish_time() : timestamp_now()));
+}
+
+Table::Cell state_of(v1::JobState state) {
+  switch (state) {
+    case v1::JOB_STATE_QUEUED:
+    case v1::JOB_STATE_SCHEDULED: return {name_of(state)};
+    case v1::JOB_STATE_RUNNING: return {name_of(state), Style::kCyan};
+    case v1::JOB_STATE_SUCCEEDED: return {name_of(state), Style::kGreen};
+    case v1::JOB_STATE_FAILED:
+    case v1::JOB_STATE_TIMED_OUT:
+    case v1::JOB_STATE_LOST: return {name_of(state), Style::kRed};
+    default: return {name_of(state), Style::kYellow};
+  }
+}
+
+Table::Cell state_of(const v1::PoolStats& pool) {
+  if (pool.unconfigured()) return {"unconfigured", Style::kRed};
+  if (pool.run_state() != v1::RUN_STATE_RUNNING) return {name_of(pool.run_state()), Style::kYellow};
+  if (pool.paused()) return {"paused", Style::kYellow};
+  return {name_of(pool.run_state()), pool.problem().empty() ? Style::kGreen : Style::kRed};
+}
+
+std::string count_of(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string id_arguments(std::vector<std::uint64_t> ids) {
+  std::string words;
+  for_each_range(std::move(ids), [&words](std::uint64_t first, std::uint64_t last) {
+    words += (words.empty() ? "" : " ") + range_of(first, last);
+  });
+  return words;
+}
+
 std::string ranges_of(std::vector<std::uint64_t> numbers) {
   constexpr std::size_t kMostRanges = 20;
-  std::ranges::sort(numbers);
   std::vector<std::string> ranges;
-  for (auto first = numbers.begin(); first != numbers.end();) {
-    if (ranges.size() == kMostRanges) {
-      ranges.push_back(fmt::format("and {} more", numbers.end() - first));
-      break;
+  std::uint64_t more = 0;
+  for_each_range(std::move(numbers), [&](std::uint64_t first, std::uint64_t last) {
+    if (ranges.size() < kMostRanges) {
+      ranges.push_back(range_of(first, last));
+    } else {
+      more += last - first + 1;
     }
-    auto last = std::adjacent_find(first, numbers.end(),
-                                   [](auto one, auto next) { return next > one + 1; });
-    if (last == numbers.end()) --last;
-    ranges.push_back(*first == *last ? std::to_string(*first)
-                                     : fmt::format("{}-{}", *first, *last));
-    first = std::next(last);
-  }
+  });
+  if (more > 0) ranges.push_back(fmt::format("and {} more", more));
   return fmt::format("{}", fmt::join(ranges, ", "));
 }
 

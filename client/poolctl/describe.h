@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "client/poolctl/table.h"
 #include "poold/v1/job.pb.h"
 #include "poold/v1/pool.pb.h"
 
@@ -24,7 +25,18 @@ namespace poold::ctl {
 
 [[nodiscard]] std::string local_time(const google::protobuf::Timestamp& time);
 
-/// "3, 7-9, 12".
+/// So far, if it is running. "-" if it has not started.
+[[nodiscard]] std::string run_time_of(const v1::Job& job);
+[[nodiscard]] Table::Cell state_of(v1::JobState state);
+[[nodiscard]] Table::Cell state_of(const v1::PoolStats& pool);
+/// As a shell would take it.
+[[nodiscard]] std::string shell_word(std::string_view word);
+/// "1 job", "2 jobs".
+[[nodiscard]] std::string count_of(std::uint64_t count, std::string_view noun);
+
+/// "3 7-9 12", however long.
+[[nodiscard]] std::string id_arguments(std::vector<std::uint64_t> ids);
+/// "3, 7-9, 12", or the start of that.
 [[nodiscard]] std::string ranges_of(std::vector<std::uint64_t> numbers);
 
 /// The error, with the jobs that it leaves unfinished.

@@ -1,5 +1,6 @@
 #include <grpc/grpc.h>
 
+#include <csignal>
 #include <cstdlib>
 
 #include "base/files.h"
@@ -27,6 +28,7 @@ void start_grpc_quietly() {
   const Client client(std::move(endpoint),
                       options.patience ? argument("--patience", parse_duration(*options.patience))
                                        : Patience::kDefault);
+  std::signal(SIGPIPE, SIG_DFL);  // Whatever was inherited, a closed pipe ends poolctl quietly.
   try {
     std::_Exit(command(client, options));
   } catch (const Failure& failure) {

@@ -18,6 +18,13 @@ struct JobOptions {
   Text input;
   Text timeout;
   Text key;
+  std::vector<std::string> labels;
+  std::vector<std::uint64_t> after;
+  std::optional<std::uint32_t> attempts;
+  Text retry_delay;
+  Text queue_timeout;
+  Text delay;
+  Text at;
   Text handler;
   Text memory;
   Text cpus;
@@ -31,6 +38,7 @@ struct JobOptions {
 struct BatchOptions {
   Text commands;
   Text jobs;
+  Text name;
   std::optional<std::uint64_t> most_unfinished;
   bool null_separated = false;
   bool keep_order = false;
@@ -40,6 +48,7 @@ struct BatchOptions {
 struct Selection {
   std::vector<std::uint64_t> ids;
   std::vector<std::string> states;
+  std::vector<std::string> labels;
   Text pool;
   bool all = false;
   std::optional<std::uint64_t> limit;
@@ -80,6 +89,7 @@ struct Options {
   bool show_env = false;
   bool follow = false;
   std::optional<std::uint64_t> tail;
+  std::optional<std::uint32_t> attempt;
   bool watch = false;
   Text interval;
   bool wait = false;

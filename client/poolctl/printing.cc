@@ -2,15 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
-#include <csignal>
 #include <utility>
 
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/result.h"
-#include "base/text.h"
 
 namespace poold::ctl {
 namespace {
@@ -19,7 +16,6 @@ bool line_is_open = false;
 Gathering* gathering = nullptr;
 
 void write_or_die(int descriptor, std::string_view text, std::string_view name) {
-  [[maybe_unused]] static const auto kInherited = std::signal(SIGPIPE, SIG_DFL);
   static const std::array kIsTerminal{false, isatty(STDOUT_FILENO) != 0,
                                       isatty(STDERR_FILENO) != 0};
   write_all(descriptor, text, name);
@@ -80,26 +76,6 @@ Result<bool> print_result(const Client& client, const v1::Job& job, char end) {
   });
   if (!read) return read.error();
   return has_end;
-}
-
-void Table::add(Row row) {
-  widths_.resize(std::max(widths_.size(), row.size()));
-  for (std::size_t column = 0; column < row.size(); ++column) {
-    row[column] = printable(row[column]);
-    widths_[column] = std::max(widths_[column], row[column].size());
-  }
-  rows_.push_back(std::move(row));
-}
-
-void Table::flush() {
-  std::string text;
-  for (const Row& row : std::exchange(rows_, {})) {
-    for (std::size_t column = 0; column + 1 < row.size(); ++column) {
-      text += fmt::format("{:{}}  ", row[column], widths_[column]);
-    }
-    text += row.back() + '\n';
-  }
-  print(text);
 }
 
 }  // namespace poold::ctl

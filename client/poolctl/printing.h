@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "client/client.h"
 #include "client/poolctl/json.h"
@@ -40,20 +39,5 @@ void print_output(const v1::ReadOutputResponse& piece);
 
 /// Prints a handler's result, fetching it if the job came without it. True if it ends with `end`.
 Result<bool> print_result(const Client& client, const v1::Job& job, char end = '\n');
-
-/// Lines up columns. They only ever widen, so rows can be printed as they come.
-class Table {
- public:
-  using Row = std::vector<std::string>;
-
-  /// Makes the cells printable.
-  void add(Row row);
-  /// The rows added since the last time.
-  void flush();
-
- private:
-  std::vector<std::size_t> widths_;
-  std::vector<Row> rows_;
-};
 
 }  // namespace poold::ctl

@@ -1,21 +1,35 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <cstdint>
+#include <deque>
+
+#include "poold/deadline.h"
 
 namespace poold::ctl {
 
-/// A line on stderr that is written over as a batch goes on. Only a terminal gets it.
+struct Progress {
+  std::uint64_t done = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t total = 0;
+  bool total_is_known = false;  ///< Or else more may come.
+};
+
+/// A bar on stderr that is drawn over as a batch goes on. Only a terminal gets it.
 class ProgressLine {
  public:
-  void show(std::uint64_t done, std::uint64_t submitted, std::uint64_t failed);
+  ProgressLine();
+
+  [[nodiscard]] bool is_on_terminal() const { return on_terminal_; }
+  void show(const Progress& now);
   /// Call it before printing anything else.
   void clear();
 
  private:
-  const bool on_terminal_ = isatty(STDERR_FILENO) != 0;
+  [[nodiscard]] double rate_with(std::uint64_t done, Deadline now);
+
+  const bool on_terminal_;
   bool shown_ = false;
+  std::deque<std::pair<Deadline, std::uint64_t>> recent_;
 };
 
 }  // namespace poold::ctl

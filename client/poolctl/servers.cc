@@ -17,6 +17,7 @@
 #include "client/poolctl/commands.h"
 #include "client/poolctl/json.h"
 #include "client/poolctl/printing.h"
+#include "client/poolctl/table.h"
 #include "poolctl/servers.pb.h"
 
 namespace poold::ctl {
@@ -133,8 +134,7 @@ int add_server(const Client& client, const Options& options) {
 
 int list_servers(const Client& /*client*/, const Options& options) {
   const poolctl::Servers saved = saved_servers();
-  Table table;
-  table.add({"NAME", "ADDRESS", "SHOWS"});
+  Table table({"NAME", "ADDRESS", "SHOWS"});
   poolctl::Servers without_secrets;
   for (const auto& [name, server] :
        std::map<std::string, poolctl::Server>(saved.servers().begin(), saved.servers().end())) {

@@ -96,15 +96,38 @@ v1::Limits limits_from(const JobOptions& options) {
   return limits;
 }
 
+// The fields of a spec that the options set.
+v1::JobSpec overrides_from(const JobOptions& options) {
+  v1::JobSpec spec;
+  const auto duration = [](const char* option, const Text& text) {
+    return to_proto(argument(option, parse_duration(*text)));
+  };
+  if (options.pool) spec.set_pool(text_argument("--pool", *options.pool));
+  if (options.key) spec.set_idempotency_key(text_argument("--key", *options.key));
+  if (options.timeout) *spec.mutable_timeout() = duration("--timeout", options.timeout);
+  if (options.queue_timeout)
+    *spec.mutable_queue_timeout() = duration("--queue-timeout", options.queue_timeout);
+  if (options.retry_delay)
+    *spec.mutable_retry_delay() = duration("--retry-delay", options.retry_delay);
+  if (options.delay) *spec.mutable_delay() = duration("--delay", options.delay);
+  if (options.at) set_time(*spec.mutable_not_before(), argument("--at", parse_time(*options.at)));
+  if (options.attempts == 0U) throw Failure(invalid_argument("--attempts must be at least 1"));
+  if (options.attempts) spec.set_max_attempts(*options.attempts);
+  if (options.memory || options.cpus || options.processes)
+    *spec.mutable_limits() = limits_from(options);
+  spec.mutable_after()->Assign(options.after.begin(), options.after.end());
+  add_labels(options.labels, *spec.mutable_labels());
+  return spec;
+}
+
 }  // namespace
 
 SpecMaker::SpecMaker(const JobOptions& options, bool is_personal)
-    : priority_(options.priority),
+    : overrides_(overrides_from(options)),
+      priority_(options.priority),
       handler_(options.handler),
       cwd_(options.cwd),
       env_(variables_from(options.env)) {
-  if (options.memory || options.cpus || options.processes)
-    *overrides_.mutable_limits() = limits_from(options);
   if (handler_ &&
       (options.pool || cwd_ || !env_.empty() || options.shell || overrides_.has_limits())) {
     throw Failure(
@@ -112,12 +135,6 @@ SpecMaker::SpecMaker(const JobOptions& options, bool is_personal)
                          "cannot set them"));
   }
   if (handler_) text_argument("the handler's name", *handler_);
-  if (options.pool) overrides_.set_pool(text_argument("--pool", *options.pool));
-  if (options.key) overrides_.set_idempotency_key(text_argument("--key", *options.key));
-  if (options.timeout) {
-    *overrides_.mutable_timeout() =
-        to_proto(argument("--timeout", parse_duration(*options.timeout)));
-  }
   if (options.input) {
     const InputFile file(*options.input);
     input_ = argument("--stdin", attempt([&] {
@@ -167,12 +184,17 @@ Variables SpecMaker::take_shared_env() {
 }
 
 v1::JobSpec SpecMaker::complete(v1::JobSpec spec) const {
+  if (spec.has_retry_of()) return spec;
   if (!spec.has_handler()) set_command(spec, complete(raw_command_of(spec)));
   return with_options(std::move(spec));
 }
 
 v1::JobSpec SpecMaker::with_options(v1::JobSpec spec) const {
+  // Or their seconds and nanos would mix.
   if (overrides_.has_timeout()) spec.clear_timeout();
+  if (overrides_.has_queue_timeout()) spec.clear_queue_timeout();
+  if (overrides_.has_retry_delay()) spec.clear_retry_delay();
+  if (overrides_.due_case() != v1::JobSpec::DUE_NOT_SET) spec.clear_due();
   spec.MergeFrom(overrides_);
   if (spec.has_handler()) {
     // In a file of both kinds, these options are for the commands.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <thread>
+#include <utility>
 
 #include "client/poolctl/command_template.h"
 #include "client/poolctl/commands.h"
@@ -89,11 +90,16 @@ int run(const Client& client, const Options& options) {
   v1::ReadOutputRequest request;
   request.set_id(attachment.id());
   request.set_follow(true);
+  request.set_attempt(1);
   request.set_cancel_on_disconnect(true);  // After a restart, this may be back before the stream.
 
   v1::Job job;
+  std::uint32_t attempt = 1;
   const Result<> followed = client.read_output(request, [&](const v1::ReadOutputResponse& piece) {
     if (piece.has_job()) job = piece.job();
+    if (!piece.has_job() && std::exchange(attempt, piece.attempt()) != piece.attempt()) {
+      complain(fmt::format("job {}, attempt {}:", attachment.id(), attempt));
+    }
     if (!options.json) print_output(piece);
   });
   if (!followed) throw Failure(naming_unfinished(followed.error(), {attachment.id()}));

@@ -5,21 +5,18 @@
 #include "client/poolctl/commands.h"
 #include "client/poolctl/describe.h"
 #include "client/poolctl/printing.h"
+#include "client/poolctl/table.h"
 
 namespace poold::ctl {
 namespace {
 
 void print_tokens(const v1::TokenList& list, bool json) {
-  Table table;
-  if (!json) table.add({"NAME", "ID", "ROLE", "CREATED"});
+  Table table({"NAME", "ID", "ROLE", "CREATED"});
   for (const v1::Token& token : list.tokens()) {
-    if (json) {
-      print(json_line(token));
-    } else {
-      table.add({token.name(), token.id(), name_of(token.role()), local_time(token.create_time())});
-    }
+    if (json) print(json_line(token));
+    table.add({token.name(), token.id(), name_of(token.role()), local_time(token.create_time())});
   }
-  table.flush();
+  if (!json) table.flush();
 }
 
 }  // namespace

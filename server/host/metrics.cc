@@ -95,6 +95,9 @@ std::string metrics_page(const Measurements& now) {
   page.add_for_pools(
       "pool_has_problem", Gauge, "1 while queued jobs cannot start.",
       [](const Stats& pool) { return pool.unconfigured() || !pool.problem().empty(); });
+  page.add_for_pools("pool_paused", Gauge, "1 while it is paused.", &Stats::paused);
+  page.add_for_pools("scheduled_jobs", Gauge, "Jobs that wait for a time, a retry or other jobs.",
+                     &Stats::scheduled_count);
   page.add_for_pools("queue_jobs", Gauge, "Jobs in the queue.", &Stats::queue_size);
   page.add_for_pools(
       "queue_capacity_jobs", Gauge, "The pool's queue_capacity.", [](const Stats& pool) {
@@ -108,7 +111,7 @@ std::string metrics_page(const Measurements& now) {
   page.add_for_pools("rejections_total", Counter, "Submissions that found the pool saturated.",
                      &Stats::rejected_count);
   page.add_outcomes();
-  page.add_for_pools("job_wait_seconds", Histogram, "From a job's acceptance to its start.",
+  page.add_for_pools("job_wait_seconds", Histogram, "From a job's entering the queue to its start.",
                      &Measurements::OfPool::wait_times);
   page.add_for_pools("job_run_seconds", Histogram, "From a job's start to its end.",
                      &Measurements::OfPool::run_times);

@@ -1,5 +1,11 @@
 #include "server/host/state_dir.h"
 
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+#include <sys/file.h>
+
+#include <thread>
+
 #include "base/files.h"
 #include "base/locations.h"
 #include "server/host/lock_file.h"
@@ -11,6 +17,18 @@ StateDir::StateDir(std::filesystem::path path) : path_(std::move(path)) {
   // Not the database itself: closing any descriptor of that would drop SQLite's own locks.
   lock_ = lock_or_refuse(path_ / "lock", path_);
   make_directories(outputs());
+}
+
+FileDescriptor StateDir::await_earlier_jobs() const {
+  using namespace std::chrono_literals;
+  constexpr int kTriesBeforeSayingSo = 200;
+  FileDescriptor lock = open_file(path_ / "jobs.lock", O_RDWR | O_CREAT | O_NOFOLLOW);
+  for (int tries = 1; flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; ++tries) {
+    if (tries == kTriesBeforeSayingSo)
+      spdlog::warn("waiting for the processes of the last daemon's jobs to end");
+    std::this_thread::sleep_for(5ms);
+  }
+  return lock;
 }
 
 void StateDir::link_socket(const std::filesystem::path& socket) const {

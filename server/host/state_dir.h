@@ -15,6 +15,10 @@ class StateDir {
   [[nodiscard]] std::filesystem::path database() const { return path_ / "poold.db"; }
   [[nodiscard]] std::filesystem::path outputs() const { return path_ / "output"; }
 
+  /// Waits until the jobs of an earlier daemon have no process left, so that no retry runs beside
+  /// the attempt before it. Returns the lock by which a later daemon will tell that.
+  [[nodiscard]] FileDescriptor await_earlier_jobs() const;
+
   /// Leaves a note for clients of where the daemon listens.
   void link_socket(const std::filesystem::path& socket) const;
 

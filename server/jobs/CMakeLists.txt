@@ -8,14 +8,18 @@ add_library(poold_jobs STATIC
   invocation.cc
   job.cc
   job_queue.cc
+  known_keys.cc
   ledger.cc
   lifecycle.cc
   pool.cc
   pools.cc
   retention.cc
+  retries.cc
+  retry_policy.cc
   runner.cc
   supervisor.cc
   tally.cc
+  timetable.cc
   waiting_room.cc
   writer.cc)
 target_link_libraries(poold_jobs

@@ -19,11 +19,13 @@ void Caller::redact(v1::Job& job) const {
   if (speaks_for(job.caller())) return;
   v1::JobSpec shown;
   shown.set_pool(job.spec().pool());
+  *shown.mutable_labels() = job.spec().labels();
   shown.set_priority(job.spec().priority());
   if (job.spec().has_handler()) shown.mutable_handler()->set_name(job.spec().handler().name());
   *job.mutable_spec() = std::move(shown);
   job.clear_error();
   job.clear_result();
+  for (v1::Attempt& attempt : *job.mutable_earlier_attempts()) attempt.clear_error();
 }
 
 Error role_needed(std::string_view action, v1::Role role, const Caller& caller) {

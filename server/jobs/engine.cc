@@ -6,19 +6,42 @@
 #include <cstdlib>
 #include <utility>
 
-#include "base/text.h"
+#include "base/job_spec.h"
 #include "server/jobs/runner.h"
 
 namespace poold {
 
+namespace {
+
 using namespace std::chrono_literals;
+
+// `act` returns a job's state, or throws Failure.
+template <class Act>
+v1::Verdicts judge_each(const std::vector<std::uint64_t>& ids, Act act) {
+  v1::Verdicts all;
+  for (const std::uint64_t id : ids) {
+    v1::Verdict& verdict = *all.add_verdicts();
+    verdict.set_index(all.verdicts_size() - 1);
+    if (Result<v1::JobState> state = attempt([&] { return act(id); })) {
+      verdict.set_id(id);
+      verdict.set_state(state.value());
+    } else {
+      *verdict.mutable_error() = state.error();
+    }
+  }
+  return all;
+}
+
+}  // namespace
 
 Engine::Engine(const Parts& parts, const Config& config)
     : store_(parts.store),
       writer_([this] { commit(); }),
-      ledger_(store_, parts.output_dir),
+      ledger_(store_, writer_, parts.output_dir,
+              [this](const JobPtr& job) { timetable_.consider(job); }),
       disk_(parts.output_dir),
       waiting_room_(ledger_, writer_),
+      timetable_(store_, ledger_, writer_),
       supervisor_(ledger_, waiting_room_, writer_, disk_),
       pools_(
           ledger_, parts.launcher,
@@ -30,8 +53,8 @@ Engine::Engine(const Parts& parts, const Config& config)
            .on_idle = [this] { supervisor_.flush(); },
            .on_thread_shortage = [this] { start_threads_later(); },
            .terminated = [this] { writer_.post([this] { lifecycle_.count_terminated_pool(); }); }}),
-      gate_(store_, ledger_, pools_, waiting_room_, disk_),
-      lifecycle_(ledger_, pools_, gate_, supervisor_,
+      gate_(store_, ledger_, pools_, waiting_room_, timetable_, disk_),
+      lifecycle_(ledger_, pools_, gate_, supervisor_, timetable_,
                  [this, announce = parts.announce](Phase phase) {
                    announce(phase);
                    if (phase == Phase::kStopped) stopped_.set_value();
@@ -129,21 +152,58 @@ void Engine::leave(std::shared_ptr<Subscriber> subscriber) {
   });
 }
 
+// Returns the job, which has the cancellation if it is one of the ledger's. Throws Failure.
+JobPtr Engine::cancel_one(std::uint64_t id, const Caller& caller) {
+  JobPtr job = ledger_.find(id);
+  if (!job) {
+    job = std::make_shared<Job>();
+    static_cast<StoredJob&>(*job) = store_.load(id, Store::Detail::kSummary);
+  }
+  caller.require_own(*job);
+  if (is_final(job->state())) return job;
+  if (caller.name != job->caller)
+    spdlog::info("{} cancels job {} of {}", caller.name, id, job->caller);
+  supervisor_.cancel(job, "it was cancelled");
+  return job;
+}
+
 void Engine::cancel(std::uint64_t id, Caller caller, Reply<v1::Job> reply) {
   post(std::move(reply), [this, id, caller = std::move(caller)](const Reply<v1::Job>& answer) {
-    const JobPtr job = ledger_.find(id);
-    if (!job) {
-      const StoredJob finished = store_.load(id, Store::Detail::kSummary);
-      caller.require_own(finished);
-      answer(finished.summary());
-      return;
-    }
-    caller.require_own(*job);
-    if (caller.name != job->caller) {
-      spdlog::info("{} cancels job {} of {}", printable(caller.name), id, printable(job->caller));
-    }
-    supervisor_.cancel(job, "it was cancelled");
-    ledger_.on_commit([job, answer] { answer(job->summary()); }, answer);
+    const JobPtr job = cancel_one(id, caller);
+    ledger_.on_commit([answer, summary = job->summary()] { answer(summary); }, answer);
+  });
+}
+
+void Engine::cancel_all(std::vector<std::uint64_t> ids, Caller caller, Reply<v1::Verdicts> reply) {
+  post(std::move(reply),
+       [this, ids = std::move(ids), caller = std::move(caller)](const auto& answer) {
+         v1::Verdicts verdicts =
+             judge_each(ids, [&](std::uint64_t id) { return cancel_one(id, caller)->state(); });
+         ledger_.on_commit([answer, verdicts = std::move(verdicts)] { answer(verdicts); }, answer);
+       });
+}
+
+void Engine::remove_all(std::vector<std::uint64_t> ids, Caller caller, Reply<v1::Verdicts> reply) {
+  readers_.execute([this, ids = std::move(ids), caller = std::move(caller),
+                    reply = std::move(reply)] {
+    std::vector<Finished> jobs;
+    v1::Verdicts verdicts = judge_each(ids, [&](std::uint64_t id) {
+      const StoredJob job = store_.load(id, Store::Detail::kSummary);
+      caller.require_own(job);
+      jobs.push_back(Retention::removable(job.status));
+      return job.status.state();
+    });
+    if (!jobs.empty()) spdlog::info("{} removes {} jobs", caller.name, jobs.size());
+    writer_.post([this, jobs = std::move(jobs), verdicts = std::move(verdicts), reply]() mutable {
+      retention_.remove(std::move(jobs),
+                        [reply, verdicts = std::move(verdicts)] { reply(verdicts); });
+    });
+  });
+}
+
+void Engine::set_paused(std::string pool, bool paused, Reply<v1::Stats> reply) {
+  post(std::move(reply), [this, pool = std::move(pool), paused](const auto& answer) {
+    pools_.set_paused(pool, paused, answer);
   });
 }
 

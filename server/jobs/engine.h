@@ -46,6 +46,10 @@ class Engine {
   void leave(std::shared_ptr<Subscriber> subscriber);
   void cancel(std::uint64_t id, Caller caller, Reply<v1::Job> reply);
 
+  void cancel_all(std::vector<std::uint64_t> ids, Caller caller, Reply<v1::Verdicts> reply);
+  /// Deletes finished jobs.
+  void remove_all(std::vector<std::uint64_t> ids, Caller caller, Reply<v1::Verdicts> reply);
+
   /// Calls `read` with the store, on a thread that may block, and replies with what it returns.
   template <class T>
   void read(std::function<T(Store&)> read, Reply<T> reply) {
@@ -59,6 +63,7 @@ class Engine {
   void stats(std::string pool, Reply<v1::Stats> reply);
   void measure(Reply<Measurements> reply);
   void update_pool(v1::UpdatePoolRequest request, Reply<v1::UpdatePoolResponse> reply);
+  void set_paused(std::string pool, bool paused, Reply<v1::Stats> reply);
   /// Takes the pools and the retention of a config file that has been read again.
   void reconfigure(Config config);
 
@@ -79,6 +84,7 @@ class Engine {
  private:
   template <class T, class Step>
   void post(Reply<T> reply, Step step);
+  JobPtr cancel_one(std::uint64_t id, const Caller& caller);
   void commit();
   void halt();
   void start_threads_later();
@@ -88,6 +94,7 @@ class Engine {
   Ledger ledger_;
   DiskSpace disk_;
   WaitingRoom waiting_room_;
+  Timetable timetable_;
   Supervisor supervisor_;
   Pools pools_;
   Gate gate_;

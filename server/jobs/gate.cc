@@ -1,55 +1,13 @@
 #include "server/jobs/gate.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/util/message_differencer.h>
 
-#include <algorithm>
 #include <utility>
 
-#include "base/text.h"
+#include "server/jobs/known_keys.h"
 
 namespace poold {
 namespace {
-
-// The name of a variable that the two do not have alike.
-std::string first_difference(const StoredJob& one, const StoredJob& other) {
-  const auto variables_in = [](const StoredJob& job) {
-    return job.environment ? job.environment->variables() : std::vector<Environment::Variable>();
-  };
-  std::vector<Environment::Variable> different;
-  std::ranges::set_symmetric_difference(variables_in(one), variables_in(other),
-                                        std::back_inserter(different));
-  return std::string(different.front().first);
-}
-
-void require_same(const StoredJob& known, const Job& resent) {
-  std::string difference;
-  if (known.environment != resent.environment) {
-    difference = "environment, at " + in_quotes(first_difference(known, resent));
-  }
-  if (known.input != resent.input) difference = resent.is_call ? "payload" : "stdin";
-  if (!google::protobuf::util::MessageDifferencer::Equals(known.spec(), resent.spec())) {
-    difference = "command, directory or options";
-  }
-  if (difference.empty()) return;
-  const std::uint64_t id = known.status.id();
-  throw Failure(make_error(
-      v1::ERROR_REASON_KEY_CONFLICT,
-      fmt::format("the key {} belongs to {}, which differs from this one in its {}",
-                  in_quotes(resent.key),
-                  id == 0 ? "a job that waits for room" : fmt::format("job {}", id), difference)));
-}
-
-void require_original_not_expired(const Submission& resent, const History& history) {
-  if (history.highest_expired_id <= resent.last_heard_id) return;
-  const Duration time = *resent.first_sent_ago;
-  const std::int64_t since =
-      timestamp_now().seconds() - std::chrono::ceil<std::chrono::seconds>(time).count();
-  if (history.expired_until < since) return;
-  throw Failure(make_error(
-      v1::ERROR_REASON_OUTCOME_UNKNOWN,
-      "the job may have run and expired while the connection was lost, so it was not run again"));
-}
 
 void require_within_ceilings(const Job& job, const PoolConfig& pool) {
   const auto require = [](auto wanted, auto ceiling, const char* name, const std::string& shown) {
@@ -73,44 +31,40 @@ void require_within_ceilings(const Job& job, const PoolConfig& pool) {
 
 void Gate::admit(Submission submission) {
   const JobPtr& job = submission.job;
-  const Caller& caller = submission.subscription.subscriber->caller;
+  bool is_scheduled = false;
   try {
-    if (caller.role < (job->is_call ? v1::ROLE_CALL : v1::ROLE_RUN)) {
-      throw Failure(role_needed(job->is_call ? "calling a handler" : "running a command",
-                                job->is_call ? v1::ROLE_CALL : v1::ROLE_RUN, caller));
-    }
-    if (answer_known_key(submission)) return;
-    if (closed_) throw Failure(*closed_);
-    job->pool = &pools_.configured(job->pool_name, job->is_call);
-    if (!caller.is_admin()) require_within_ceilings(*job, *job->pool->config());
-    job->pool->can_run(*job).value();
-    disk_.check().value();
+    if (answer_known_key(submission, store_, ledger_)) return;
+    is_scheduled = check(job, submission.subscription.subscriber->caller);
   } catch (const Failure& failure) {
     submission.subscription.refuse(failure.error());
     return;
   }
   ledger_.reserve_key(job);
   ledger_.herald().subscribe(*job, std::move(submission.subscription));
-  offer(job, submission.wait_for_room);
+  if (is_scheduled) {
+    ledger_.accept(job, v1::JOB_STATE_SCHEDULED);
+  } else {
+    job->pool->line_up(*job);
+    offer(job, submission.wait_for_room);
+  }
 }
 
-bool Gate::answer_known_key(const Submission& submission) {
-  const Job& job = *submission.job;
-  const std::string& key = job.key;
-  if (key.empty()) return false;
-  if (const JobPtr unstored = ledger_.find_key(submission.job)) {
-    require_same(*unstored, job);
-    ledger_.herald().subscribe(*unstored, submission.subscription);
-    return true;
+// Throws Failure unless the job may be offered to its pool. True if it is to be scheduled instead.
+bool Gate::check(const JobPtr& job, const Caller& caller) {
+  if (job->is_blank_retry) retries_.fill_in(job, caller);
+  if (const v1::Role needed = job->is_call ? v1::ROLE_CALL : v1::ROLE_RUN; caller.role < needed) {
+    throw Failure(
+        role_needed(job->is_call ? "calling a handler" : "running a command", needed, caller));
   }
-  const std::optional<std::uint64_t> id = store_.find_key(job.caller, key);
-  if (!id) {
-    if (submission.first_sent_ago) require_original_not_expired(submission, store_.history());
-    return false;
-  }
-  require_same(store_.load(*id, Store::Detail::kEverything), job);
-  ledger_.subscribe(*id, submission.subscription);
-  return true;
+  if (closed_) throw Failure(*closed_);
+  Pool& pool = pools_.configured(std::string(job->pool_name()), job->is_call);
+  if (!caller.is_admin()) require_within_ceilings(*job, *pool.config());
+  pool.can_run(*job).value();
+  disk_.check().value();
+  const bool is_scheduled = job->has_schedule && timetable_.plan(*job);
+  if (is_scheduled) pool.can_schedule(*job).value();
+  job->pool = &pool;
+  return is_scheduled;
 }
 
 void Gate::offer(const JobPtr& job, bool wait_for_room) {

@@ -3,18 +3,12 @@
 #include "server/jobs/disk_space.h"
 #include "server/jobs/ledger.h"
 #include "server/jobs/pools.h"
+#include "server/jobs/retries.h"
+#include "server/jobs/submission.h"
+#include "server/jobs/timetable.h"
 #include "server/jobs/waiting_room.h"
 
 namespace poold {
-
-struct Submission {
-  JobPtr job;  ///< From make_job().
-  Subscription subscription;
-  bool wait_for_room = false;
-  /// Set if it is being sent again. See SubmitStreamRequest.
-  std::optional<Duration> first_sent_ago = {};
-  std::uint64_t last_heard_id = 0;
-};
 
 /// Decides what becomes of each submission. For the writer's thread.
 ///
@@ -22,8 +16,14 @@ struct Submission {
 /// when the executor gives it back, the pool's rejection policy applies.
 class Gate {
  public:
-  Gate(Store& store, Ledger& ledger, Pools& pools, WaitingRoom& waiting_room, DiskSpace& disk)
-      : store_(store), ledger_(ledger), pools_(pools), waiting_room_(waiting_room), disk_(disk) {}
+  Gate(Store& store, Ledger& ledger, Pools& pools, WaitingRoom& waiting_room, Timetable& timetable,
+       DiskSpace& disk)
+      : store_(store),
+        ledger_(ledger),
+        pools_(pools),
+        waiting_room_(waiting_room),
+        timetable_(timetable),
+        disk_(disk) {}
 
   /// The subscription gets a verdict, now or after a commit.
   void admit(Submission submission);
@@ -32,7 +32,7 @@ class Gate {
   void close(const Error& why);
 
  private:
-  bool answer_known_key(const Submission& submission);
+  bool check(const JobPtr& job, const Caller& caller);
   void offer(const JobPtr& job, bool wait_for_room);
   void reject(const JobPtr& job, Task task);
   void displace_oldest(const JobPtr& job, Task task);
@@ -42,7 +42,9 @@ class Gate {
   Ledger& ledger_;
   Pools& pools_;
   WaitingRoom& waiting_room_;
+  Timetable& timetable_;
   DiskSpace& disk_;
+  Retries retries_{store_, ledger_};
   std::optional<Error> closed_;
 };
 

@@ -16,10 +16,21 @@ void check_access(const StoredJob& job, const Subscription& subscription) {
   if (subscriber.wants_output || subscription.cancels_on_leaving || subscription.holds_job) {
     subscriber.caller.require_own(job);
   }
+  // The one after the last can be waited for.
+  if (subscription.attempt > job.status.attempts() + (subscription.awaits_outcome ? 1 : 0)) {
+    throw Failure(invalid_argument(
+        fmt::format("job {} has had {} attempts, so there is no attempt {}", job.status.id(),
+                    job.status.attempts(), subscription.attempt)));
+  }
+}
+
+bool has_ended(const v1::Job& status, std::uint32_t attempt) {
+  return is_final(status.state()) ||
+         (attempt > 0 && std::cmp_less_equal(attempt, status.earlier_attempts_size()));
 }
 
 // Fills in as much of the job as is asked for and may be seen.
-void describe(const StoredJob& record, const SmallOutput& output, const Caller& caller, bool brief,
+void describe(const StoredJob& record, const SmallOutput* output, const Caller& caller, bool brief,
               v1::Job& job) {
   if (brief) {
     job.set_id(record.status.id());
@@ -30,8 +41,8 @@ void describe(const StoredJob& record, const SmallOutput& output, const Caller& 
     job = record.summary();
     caller.redact(job);
   }
-  if (has_result_to_show(record) && caller.speaks_for(record.caller))
-    job.set_result(output[kStdout]);
+  if (output != nullptr && has_result_to_show(record) && caller.speaks_for(record.caller))
+    job.set_result((*output)[kStdout]);
 }
 
 }  // namespace
@@ -46,7 +57,13 @@ std::filesystem::path OutputFiles::stem(std::uint64_t id, std::uint32_t attempt)
 }
 
 std::filesystem::path OutputFiles::stem(const v1::Job& job) const {
-  return stem(job.id(), job.attempts() + (job.state() == v1::JOB_STATE_QUEUED ? 1 : 0));
+  const bool waits = job.state() == v1::JOB_STATE_QUEUED || job.state() == v1::JOB_STATE_SCHEDULED;
+  return stem(job.id(), job.attempts() + (waits ? 1 : 0));
+}
+
+void OutputFiles::remove_all(std::uint64_t id, std::uint32_t attempts) const {
+  for (std::uint32_t attempt = 1; attempt <= attempts; ++attempt)
+    Output::remove_files(stem(id, attempt));
 }
 
 void Herald::subscribe(Job& job, Subscription subscription) {
@@ -72,7 +89,8 @@ void Herald::subscribe_to_finished(std::uint64_t id, Subscription subscription) 
   static_cast<StoredJob&>(job) = store_.load(id, Store::Detail::kSummary);
   check_access(job, subscription);
   if (subscription.subscriber->wants_output || has_result_to_show(job)) {
-    job.small_output = store_.small_output(job.status);
+    job.small_output =
+        std::make_unique<SmallOutput>(store_.small_output(id, job.status.attempts()));
   }
   answer(job, job, subscription);
 }
@@ -81,27 +99,34 @@ void Herald::subscribe_to_finished(std::uint64_t id, Subscription subscription) 
 void Herald::answer(Job& job, const StoredJob& record, Subscription& subscription) {
   const Subscriber& subscriber = *subscription.subscriber;
   const v1::Job& status = record.status;
+  if (subscriber.wants_output && subscription.attempt == 0)
+    subscription.attempt = std::max(status.attempts(), 1U);
   if (std::exchange(subscription.awaits_verdict, false)) {
     Notice verdict{.kind = Notice::Kind::kVerdict,
                    .tag = subscription.tag,
                    .job = {},
-                   .outcome_follows = subscription.awaits_outcome};
-    static const SmallOutput kLeftOut;
-    describe(record, subscription.brief_verdict ? kLeftOut : job.small_output, subscriber.caller,
-             subscription.brief_verdict, verdict.job.value());
+                   .outcome_follows = subscription.awaits_outcome,
+                   .attempt = subscription.attempt};
+    describe(record, subscription.brief_verdict ? nullptr : job.small_output.get(),
+             subscriber.caller, subscription.brief_verdict, verdict.job.value());
     if (subscriber.wants_output) {
-      verdict.output = output_for(job, status);
+      verdict.output = output_for(job, status, subscription.attempt);
       verdict.hold = holds_.on(status.id());
     }
     subscriber.deliver(std::move(verdict));
   }
-  if (is_final(status.state()) && std::exchange(subscription.awaits_outcome, false)) {
-    Notice outcome{.kind = Notice::Kind::kOutcome, .tag = subscription.tag, .job = {}};
+  if (has_ended(status, subscription.attempt) &&
+      std::exchange(subscription.awaits_outcome, false)) {
+    Notice outcome{.kind = Notice::Kind::kOutcome,
+                   .tag = subscription.tag,
+                   .job = {},
+                   .attempt = subscription.attempt};
     const bool succeeded = status.state() == v1::JOB_STATE_SUCCEEDED;
-    describe(record, job.small_output, subscriber.caller, subscription.brief_outcome && succeeded,
-             outcome.job.value());
+    describe(record, job.small_output.get(), subscriber.caller,
+             subscription.brief_outcome && succeeded, outcome.job.value());
     if (subscriber.caller.speaks_for(record.caller)) {
-      outcome.output = subscriber.wants_output ? output_for(job, status) : job.output;
+      outcome.output =
+          subscriber.wants_output ? output_for(job, status, subscription.attempt) : job.output;
     }
     const bool holds = record.is_call
                            ? status.stdout_bytes() + status.stderr_bytes() > kBulkyResultBytes
@@ -111,15 +136,31 @@ void Herald::answer(Job& job, const StoredJob& record, Subscription& subscriptio
   }
 }
 
-std::shared_ptr<Output> Herald::output_for(Job& job, const v1::Job& status) const {
-  if (job.output || !is_final(status.state())) return output_of(job);
-  return job.output = std::make_shared<Output>(
-             files_.stem(status), std::array{status.stdout_bytes(), status.stderr_bytes()},
-             job.small_output);
+std::shared_ptr<Output> Herald::output_for(Job& job, const v1::Job& status,
+                                           std::uint32_t attempt) const {
+  const std::filesystem::path stem = files_.stem(status.id(), attempt);
+  if (std::cmp_less_equal(attempt, status.earlier_attempts_size())) {
+    const v1::Attempt& earlier = status.earlier_attempts(static_cast<int>(attempt - 1));
+    Result<SmallOutput> small =
+        poold::attempt([&] { return store_.small_output(status.id(), attempt); });
+    return std::make_shared<Output>(stem,
+                                    std::array{earlier.stdout_bytes(), earlier.stderr_bytes()},
+                                    small ? std::move(small).value() : SmallOutput());
+  }
+  if (is_final(status.state()) && attempt == status.attempts()) {
+    return std::make_shared<Output>(stem, std::array{status.stdout_bytes(), status.stderr_bytes()},
+                                    job.small_output ? *job.small_output : SmallOutput());
+  }
+  if (!job.output && files_.stem(job.status) == stem && !is_final(job.state())) output_of(job);
+  // If the job has moved on since its last commit, this stays empty, and the outcome has the
+  // output.
+  return job.output && job.output->stem() == stem ? job.output : std::make_shared<Output>(stem);
 }
 
 const std::shared_ptr<Output>& Herald::output_of(Job& job) const {
-  if (!job.output) job.output = std::make_shared<Output>(files_.stem(job.status));
+  std::filesystem::path stem = files_.stem(job.status);
+  if (!job.output || job.output->stem() != stem)
+    job.output = std::make_shared<Output>(std::move(stem));
   return job.output;
 }
 

@@ -13,7 +13,8 @@ class OutputFiles {
   explicit OutputFiles(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
   [[nodiscard]] std::filesystem::path stem(std::uint64_t id, std::uint32_t attempt) const;
-  /// For the attempt that is running, or has finished, or is the next.
+  void remove_all(std::uint64_t id, std::uint32_t attempts) const;
+  /// For the attempt that is running, or is the next, or else was the last.
   [[nodiscard]] std::filesystem::path stem(const v1::Job& job) const;
 
  private:
@@ -44,7 +45,8 @@ class Herald {
 
  private:
   void answer(Job& job, const StoredJob& record, Subscription& subscription);
-  [[nodiscard]] std::shared_ptr<Output> output_for(Job& job, const v1::Job& status) const;
+  [[nodiscard]] std::shared_ptr<Output> output_for(Job& job, const v1::Job& status,
+                                                   std::uint32_t attempt) const;
 
   Store& store_;
   const OutputFiles& files_;

@@ -16,22 +16,34 @@ namespace {
 using enum v1::JobState;
 
 bool is_legal(v1::JobState from, v1::JobState to) {
+  const bool is_new = from == JOB_STATE_UNSPECIFIED;
+  const bool waits = from == JOB_STATE_QUEUED || from == JOB_STATE_SCHEDULED;
   switch (to) {
-    // An idempotent call is run again after a crash, and an eviction is taken back if the commit
-    // that was to record it fails.
+    case JOB_STATE_SCHEDULED: return is_new || from == JOB_STATE_RUNNING;
+    // An eviction is taken back if the commit that was to record it fails.
     case JOB_STATE_QUEUED:
-      return from == JOB_STATE_UNSPECIFIED || from == JOB_STATE_RUNNING ||
-             from == JOB_STATE_DISCARDED;
+      return is_new || from == JOB_STATE_SCHEDULED || from == JOB_STATE_DISCARDED;
     case JOB_STATE_RUNNING:
-    case JOB_STATE_DISCARDED:
-    case JOB_STATE_DRAINED: return from == JOB_STATE_QUEUED;
-    case JOB_STATE_CANCELLED: return from == JOB_STATE_QUEUED || from == JOB_STATE_RUNNING;
+    case JOB_STATE_DISCARDED: return from == JOB_STATE_QUEUED;
+    case JOB_STATE_DRAINED: return waits;
+    case JOB_STATE_CANCELLED: return waits || from == JOB_STATE_RUNNING;
+    case JOB_STATE_TIMED_OUT: return from == JOB_STATE_QUEUED || from == JOB_STATE_RUNNING;
     case JOB_STATE_SUCCEEDED:
     case JOB_STATE_FAILED:
-    case JOB_STATE_TIMED_OUT:
     case JOB_STATE_LOST: return from == JOB_STATE_RUNNING;
     default: return false;
   }
+}
+
+// Out of their range, they could not be printed as JSON.
+void normalize_durations(v1::JobSpec& spec) {
+  const auto normalize = [](google::protobuf::Duration* duration) {
+    *duration = to_proto(from_proto(*duration));
+  };
+  if (spec.has_timeout()) normalize(spec.mutable_timeout());
+  if (spec.has_queue_timeout()) normalize(spec.mutable_queue_timeout());
+  if (spec.has_retry_delay()) normalize(spec.mutable_retry_delay());
+  if (spec.has_delay()) normalize(spec.mutable_delay());
 }
 
 std::shared_ptr<const Environment> combine(const std::shared_ptr<const Environment>& base,
@@ -58,12 +70,17 @@ Result<SharedEnvironment> SharedEnvironment::of(
 Result<JobPtr> make_job(v1::JobSpec&& spec, std::string caller, const SharedEnvironment& shared) {
   if (const Result<> checked = check_spec(spec, shared.checked_bytes); !checked)
     return checked.error();
-  if (spec.has_timeout()) *spec.mutable_timeout() = to_proto(from_proto(spec.timeout()));
-  if (spec.has_handler()) spec.set_pool(spec.handler().name());
-  if (spec.pool().empty()) spec.set_pool(std::string(kDefaultPool));
-
   auto job = std::make_shared<Job>();
   job->caller = std::move(caller);
+  if (spec.has_retry_of()) {
+    job->set_spec(spec);
+    job->status.set_retry_of(spec.retry_of());
+    return job;
+  }
+
+  normalize_durations(spec);
+  if (spec.has_handler()) spec.set_pool(spec.handler().name());
+  if (spec.pool().empty()) spec.set_pool(std::string(kDefaultPool));
   job->input.swap(input_of(spec));
   if (!spec.has_handler()) {
     job->environment = combine(shared.environment, variables_of(spec));
@@ -71,6 +88,25 @@ Result<JobPtr> make_job(v1::JobSpec&& spec, std::string caller, const SharedEnvi
   }
   job->set_spec(spec);
   return job;
+}
+
+void record_attempt(v1::Job& job, v1::JobState state, Time when) {
+  v1::Attempt& attempt = *job.add_earlier_attempts();
+  attempt.set_state(state);
+  if (job.has_exit_code()) attempt.set_exit_code(job.exit_code());
+  attempt.set_signal(job.signal());
+  attempt.set_error(job.error());
+  *attempt.mutable_start_time() = job.start_time();
+  set_time(*attempt.mutable_finish_time(), when);
+  attempt.set_stdout_bytes(job.stdout_bytes());
+  attempt.set_stderr_bytes(job.stderr_bytes());
+
+  job.clear_exit_code();
+  job.clear_signal();
+  job.clear_cpu_time();
+  job.clear_peak_memory_bytes();
+  job.clear_stdout_bytes();
+  job.clear_stderr_bytes();
 }
 
 void transition(v1::Job& job, v1::JobState to, Time when) {

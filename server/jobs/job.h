@@ -30,20 +30,19 @@ enum class Claim {
 /// writer's thread. Until its pool has taken it, it has no id and no state.
 struct Job : StoredJob, std::enable_shared_from_this<Job> {
   Pool* pool = nullptr;
-  /// Its place in the queue. Any thread that makes room may queue it.
-  std::atomic<Ticket> ticket = Ticket::kNone;
-  WaitId wait = WaitId::kNone;  ///< Set while it is in the waiting room.
+  Ticket ticket = Ticket::kNone;  ///< Its place in the queue, which it keeps if it is put back.
+  WaitId wait = WaitId::kNone;    ///< Set while it is in the waiting room.
 
   bool stored = false;     ///< Some version of it has been committed.
   bool changed = false;    ///< `status` is ahead of the store.
   bool withdrawn = false;  ///< It was refused after all, and must not run.
+  std::atomic<Claim> claim = Claim::kUnstored;
 
   std::vector<Subscription> subscriptions;
   std::shared_ptr<Output> output;  ///< Made when a command starts, or when someone follows it.
-  SmallOutput small_output;        ///< Once it has finished.
-  Writer::Timer alarm;             ///< For a running call's timeout.
+  std::unique_ptr<SmallOutput> small_output;  ///< Once an attempt has ended.
+  Writer::Timer alarm;  ///< For the queue timeout, or a call's. A change of state ends it.
 
-  std::atomic<Claim> claim = Claim::kUnstored;
   std::stop_source stop{std::nostopstate};  ///< Made when it starts, by whoever has the claim.
   Time claimed_at;                          ///< By a worker.
 
@@ -51,6 +50,11 @@ struct Job : StoredJob, std::enable_shared_from_this<Job> {
   [[nodiscard]] std::size_t bytes() const { return encoded_spec.size() + input.size(); }
   [[nodiscard]] std::uint64_t id() const { return status.id(); }
   [[nodiscard]] v1::JobState state() const { return status.state(); }
+  /// For the writer: sees to it that no worker starts it unasked. False if one already has.
+  [[nodiscard]] bool revoke_claim() {
+    Claim former = Claim::kOpen;
+    return claim.compare_exchange_strong(former, Claim::kWriter) || former != Claim::kWorker;
+  }
 };
 
 using JobPtr = std::shared_ptr<Job>;
@@ -66,6 +70,9 @@ struct SharedEnvironment {
 /// Checks a submitted spec, and makes a job of it.
 Result<JobPtr> make_job(v1::JobSpec&& spec, std::string caller,
                         const SharedEnvironment& shared = {});
+
+/// What the attempt that has just ended in `state` leaves to be remembered, if another follows it.
+void record_attempt(v1::Job& job, v1::JobState state, Time when);
 
 /// The state machine. A job's state changes nowhere else, and an illegal change is a logic_error.
 void transition(v1::Job& job, v1::JobState to, Time when);

@@ -16,10 +16,12 @@ class JobBytes {
     return job.bytes() + (job.environment ? job.environment->block().size() : 0);
   }
 
+  [[nodiscard]] std::size_t count() const { return count_; }
   [[nodiscard]] std::uint64_t total() const { return total_; }
   [[nodiscard]] std::uint64_t total_with(const Job& job) const { return total_ + extra(job); }
 
   void add(const Job& job) {
+    ++count_;
     total_ += extra(job);
     ++sharers_[job.environment.get()];
   }
@@ -28,6 +30,7 @@ class JobBytes {
     const auto shared = sharers_.find(job.environment.get());
     if (--shared->second == 0) sharers_.erase(shared);
     total_ -= extra(job);
+    --count_;
   }
 
  private:
@@ -36,6 +39,7 @@ class JobBytes {
   }
 
   std::unordered_map<const Environment*, std::size_t> sharers_;
+  std::size_t count_ = 0;
   std::atomic<std::uint64_t> total_ = 0;
 };
 

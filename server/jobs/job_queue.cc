@@ -7,13 +7,10 @@ bool JobQueue::has_room_for(const Task& task) const {
 }
 
 Ticket JobQueue::push(Task&& task) {
-  Job& job = *job_of(task);
+  const Job& job = *job_of(task);
   bytes_.add(job);
-  if (const Ticket former = job.ticket; former != Ticket::kNone) {
-    tasks_.restore(former, std::move(task));
-    return former;
-  }
-  return job.ticket = tasks_.push(std::move(task));
+  tasks_.restore(job.ticket, std::move(task));
+  return job.ticket;
 }
 
 Task JobQueue::uncount(Task task) {

@@ -18,7 +18,7 @@ struct JobTask {
 
 [[nodiscard]] inline const JobPtr& job_of(const Task& task) { return task.target<JobTask>()->job; }
 
-/// A priority queue of JobTasks, with a bound in bytes. A job that comes back gets its old place.
+/// A priority queue of JobTasks, with a bound in bytes. A job has its place by its ticket.
 class JobQueue final : public TaskQueue {
  public:
   // Any thread may call these. The executor's lock covers the rest.

@@ -18,8 +18,11 @@ void settle_claim(Job& job, Claim claim) {
 
 }  // namespace
 
-Ledger::Ledger(Store& store, std::filesystem::path output_dir)
+Ledger::Ledger(Store& store, Writer& writer, std::filesystem::path output_dir,
+               std::function<void(const JobPtr&)> on_settled)
     : store_(store),
+      writer_(writer),
+      on_settled_(std::move(on_settled)),
       files_(std::move(output_dir)),
       last_id_(store.last_id()),
       last_stored_id_(last_id_),
@@ -36,22 +39,24 @@ JobPtr Ledger::find_key(const JobPtr& like) const {
 }
 
 void Ledger::reserve_key(const JobPtr& job) {
-  if (!job->key.empty()) keys_.insert(job);
+  if (!job->key().empty()) keys_.insert(job);
 }
 
-void Ledger::accept(const JobPtr& job) {
+void Ledger::accept(const JobPtr& job, v1::JobState state) {
   job->status.set_id(++last_id_);
   jobs_.emplace_hint(jobs_.end(), job->id(), job);
-  move(job, v1::JOB_STATE_QUEUED);
+  move(job, state);
 }
 
 void Ledger::adopt(const JobPtr& job) {
   job->stored = true;
   job->claim = Claim::kWriter;  // It may be what crashed the daemon, so its starts are counted.
   jobs_.emplace_hint(jobs_.end(), job->id(), job);
+  enter_state(job, true);
 }
 
 void Ledger::withdraw(const JobPtr& job, const Error& why) {
+  leave_state(*job);
   job->withdrawn = true;
   job->pool->take_back(*job);
   settle_claim(*job, Claim::kWriter);
@@ -61,8 +66,42 @@ void Ledger::withdraw(const JobPtr& job, const Error& why) {
 }
 
 void Ledger::move(const JobPtr& job, v1::JobState to, Time when) {
+  leave_state(*job);
   transition(job->status, to, when);
+  enter_state(job, false);
   touch(job);
+}
+
+void Ledger::end_waiting(const JobPtr& job, v1::JobState state, std::string why) {
+  job->pool->take_back(*job);
+  job->status.set_error(std::move(why));
+  move(job, state);
+}
+
+void Ledger::leave_state(Job& job) {
+  if (job.alarm != Writer::Timer()) writer_.cancel(std::exchange(job.alarm, {}));
+  if (job.state() == v1::JOB_STATE_SCHEDULED) job.pool->scheduled().remove(job);
+}
+
+void Ledger::enter_state(const JobPtr& job, bool is_recovered) {
+  if (job->state() == v1::JOB_STATE_SCHEDULED) job->pool->scheduled().add(*job);
+  if (job->state() != v1::JOB_STATE_QUEUED || !job->has_queue_timeout) return;
+
+  // The time of day counts only for a job that was queued before the daemon started.
+  const v1::Job& status = job->status;
+  const Duration timeout = from_proto(job->spec().queue_timeout());
+  const Duration waited = time_between(
+      status.has_due_time() ? status.due_time() : status.submit_time(), timestamp_now());
+  const auto time_out = [this, job, timeout] {
+    if (job->withdrawn || job->state() != v1::JOB_STATE_QUEUED || !job->revoke_claim()) return;
+    end_waiting(job, v1::JOB_STATE_TIMED_OUT,
+                "it did not start within its queue timeout of " + format_duration(timeout));
+  };
+  if (is_recovered && waited >= timeout) {
+    time_out();  // Before a worker can take it.
+  } else {
+    job->alarm = writer_.post_at(deadline_after(timeout - waited), time_out);
+  }
 }
 
 void Ledger::touch(const JobPtr& job) {
@@ -108,7 +147,7 @@ Changes Ledger::collect_changes() const {
   changes.jobs.reserve(changed_.size());
   for (const JobPtr& job : changed_) {
     changes.jobs.push_back(
-        {.job = job.get(), .is_new = !job->stored, .output = &job->small_output});
+        {.job = job.get(), .is_new = !job->stored, .output = job->small_output.get()});
   }
   changes.uptime = uptime();
   return changes;
@@ -118,21 +157,27 @@ void Ledger::confirm() {
   other_changes_ = {};
   last_stored_id_ = last_id_;
   const std::vector<JobPtr> committed = std::exchange(changed_, {});
+  std::vector<JobPtr> settled;
   // Last first, so that a worker that waits for the first wakes to find them all.
   for (const JobPtr& job : committed | std::views::reverse) {
     settle_claim(*job, job->state() == v1::JOB_STATE_QUEUED ? Claim::kOpen : Claim::kWriter);
   }
   for (const JobPtr& job : committed) {
-    if (!job->stored && !job->key.empty())
+    if (!job->stored && !job->key().empty())
       keys_.erase(job);  // From now on the store answers for it.
     job->stored = true;
     job->changed = false;
     herald_.publish(*job);
-    if (!is_final(job->state())) continue;
-    if (job->output) job->output->remove_copies();
+    const bool has_finished = is_final(job->state());
+    if (!has_finished && job->state() != v1::JOB_STATE_SCHEDULED) continue;
+    settled.push_back(job);
+    if (job->output && job->output->is_sealed())
+      std::exchange(job->output, nullptr)->remove_copies();
+    if (!has_finished) continue;
     job->pool->tally().count(job->status);
     jobs_.erase(job->id());
   }
+  for (const JobPtr& job : settled) on_settled_(job);
   for (Continuation& continuation : std::exchange(continuations_, {})) continuation.action();
 }
 

@@ -25,7 +25,10 @@ using Reply = std::function<void(Result<T>)>;
 /// and forgotten, and the changes to the others stay noted for the next try.
 class Ledger {
  public:
-  Ledger(Store& store, std::filesystem::path output_dir);
+  /// `on_settled` is told of each job that a commit leaves SCHEDULED or in a final state. What it
+  /// changes goes into the next.
+  Ledger(Store& store, Writer& writer, std::filesystem::path output_dir,
+         std::function<void(const JobPtr&)> on_settled);
 
   // Finding jobs.
 
@@ -40,12 +43,14 @@ class Ledger {
   /// Holds a new job's key, until the job is stored or withdrawn.
   void reserve_key(const JobPtr& job);
   /// Gives a new job its id and its first state.
-  void accept(const JobPtr& job);
+  void accept(const JobPtr& job, v1::JobState state = v1::JOB_STATE_QUEUED);
   /// Takes on a job that was in the store.
   void adopt(const JobPtr& job);
   /// Refuses a job that was never stored, as if it had never come.
   void withdraw(const JobPtr& job, const Error& why);
   void move(const JobPtr& job, v1::JobState to, Time when = Time::clock::now());
+  /// Ends a job that is QUEUED or SCHEDULED, and that no worker has claimed.
+  void end_waiting(const JobPtr& job, v1::JobState state, std::string why);
   /// Notes any other change to the job's status.
   void touch(const JobPtr& job);
   /// For noting changes that are not to a job.
@@ -80,17 +85,23 @@ class Ledger {
 
   // Both the hash and the equality of jobs by their keys.
   struct ByKey {
-    std::size_t operator()(const JobPtr& job) const { return std::hash<std::string>()(job->key); }
+    std::size_t operator()(const JobPtr& job) const {
+      return std::hash<std::string_view>()(job->key());
+    }
     bool operator()(const JobPtr& one, const JobPtr& other) const {
-      return one->key == other->key && one->caller == other->caller;
+      return one->key() == other->key() && one->caller == other->caller;
     }
   };
 
   [[nodiscard]] Changes collect_changes() const;
+  void leave_state(Job& job);
+  void enter_state(const JobPtr& job, bool is_recovered);
   void confirm();
   void roll_back(const Error& error);
 
   Store& store_;
+  Writer& writer_;
+  const std::function<void(const JobPtr&)> on_settled_;
   const OutputFiles files_;
   Herald herald_{store_, files_};
   std::uint64_t last_id_;

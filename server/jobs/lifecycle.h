@@ -21,7 +21,7 @@ enum class Phase {
 /// How the engine starts, and the three ways in which it stops. For the writer's thread.
 class Lifecycle {
  public:
-  Lifecycle(Ledger& ledger, Pools& pools, Gate& gate, Supervisor& supervisor,
+  Lifecycle(Ledger& ledger, Pools& pools, Gate& gate, Supervisor& supervisor, Timetable& timetable,
             std::function<void(Phase)> announce);
 
   /// Queues the jobs that the store has as queued, and settles those that it has as running.
@@ -29,8 +29,8 @@ class Lifecycle {
 
   /// Runs what is queued, then stops.
   void shutdown();
-  /// Cancels the running jobs, and returns the queued ones, now DRAINED, in the order of the
-  /// queues.
+  /// Cancels the running jobs, and returns the others, now DRAINED: the queued ones in the order of
+  /// the queues, then the scheduled ones.
   std::vector<std::uint64_t> shutdown_now();
   /// Keeps the queued jobs for the next start, and lets the running ones finish.
   void stop_starting();
@@ -49,6 +49,7 @@ class Lifecycle {
   Pools& pools_;
   Gate& gate_;
   Supervisor& supervisor_;
+  Timetable& timetable_;
   const std::function<void(Phase)> announce_;
   Phase phase_ = Phase::kServing;
   std::size_t terminated_pools_ = 0;

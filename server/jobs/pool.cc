@@ -83,11 +83,21 @@ void Pool::configure(const PoolConfig* config) {
     return;
   }
   // An override can also be made impossible by a key that it does not have.
-  if (!set_override({unless_edited(override_, config->settings), config->settings})) {
-    set_override({{}, config->settings}).value();
+  if (!set_override(
+          {unless_edited(override_, config->settings), config->settings, override_.paused})) {
+    set_override({{}, config->settings, override_.paused}).value();
   }
   for (const auto& [id, job] : std::exchange(set_aside_, {})) requeue(job);
-  executor_.resume();
+  set_paused(override_.paused);
+}
+
+void Pool::set_paused(bool paused) {
+  override_.paused = paused;
+  if (paused || !config_) {
+    executor_.pause();
+  } else {
+    executor_.resume();
+  }
 }
 
 void Pool::assign_program() {
@@ -150,7 +160,9 @@ PoolOverride Pool::override_for(const v1::UpdatePoolRequest& request) const {
     settings.set_core_size(all.core_size());
     settings.set_max_size(all.max_size());
   }
-  return {.settings = std::move(settings), .file_settings = config_->settings};
+  return {.settings = std::move(settings),
+          .file_settings = config_->settings,
+          .paused = override_.paused};
 }
 
 Task Pool::task_for(JobPtr job) {
@@ -183,18 +195,27 @@ Error Pool::saturation(const Job& job) const {
   const bool by_bytes = settings_.queue_capacity() != 0 &&
                         (!queue_->could_hold(job) ||
                          now.queue_size + now.waiting_count < executor_.settings().queue_capacity);
+  // One of the workers should be free by then.
+  const Duration pace = tally_.run_times().mean().value_or(1s) / settings_.max_size();
+  return full(fmt::format("{}{} running, {} queued", override_.paused ? "paused, with " : "",
+                          now.active_count, now.queue_size),
+              by_bytes, std::clamp<Duration>(pace, override_.paused ? 1s : 10ms, 1min));
+}
+
+Result<> Pool::can_schedule(const Job& job) const {
+  const bool has_place = scheduled_.count() < executor_.settings().queue_capacity;
+  if (has_place && scheduled_.total_with(job) <= settings_.queue_bytes()) return {};
+  return full(fmt::format("{} scheduled", scheduled_.count()), has_place, 250ms);
+}
+
+Error Pool::full(const std::string& state, bool by_bytes, Duration delay) const {
   const std::string limit = by_bytes ? "queue_bytes" : "queue_capacity";
   const std::string value = by_bytes ? std::to_string(settings_.queue_bytes())
                                      : std::to_string(settings_.queue_capacity());
-  // One of the workers should be free by then.
-  const Duration pace = tally_.run_times().mean().value_or(1s) / settings_.max_size();
-  const Duration delay = std::clamp<Duration>(pace, 10ms, 1min);
-
   Error error = make_error(
       v1::ERROR_REASON_POOL_SATURATED,
-      fmt::format("pool '{}' is saturated: {} running, {} queued, and {} is {}; try again in {}, "
-                  "or wait for room",
-                  name_, now.active_count, now.queue_size, limit, value, format_duration(delay)));
+      fmt::format("pool '{}' is saturated: {}, and {} is {}; try again in {}, or wait for room",
+                  name_, state, limit, value, format_duration(delay)));
   error.mutable_metadata()->insert({{"pool", name_}, {"limit", limit}, {"limit_value", value}});
   *error.mutable_retry_delay() = poold::to_proto(delay);
   return error;
@@ -224,6 +245,8 @@ v1::PoolStats Pool::stats() const {
   stats.set_waiting_count(narrow(now.waiting_count));
   stats.set_task_count(now.task_count + set_aside_.size() - false_starts_);
   stats.set_completed_count(now.completed_count - std::min(now.completed_count, false_starts_));
+  stats.set_paused(override_.paused);
+  stats.set_scheduled_count(narrow(scheduled_.count()));
   stats.set_is_handler(config_ && config_->handler);
   stats.set_problem(set_aside_.empty() ? residence_.problem() : why_set_aside_);
   stats.set_rejected_count(now.rejected_count);

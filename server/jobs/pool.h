@@ -36,14 +36,17 @@ class Pool {
   void configure(const PoolConfig* config);
   /// Fails, changing nothing, if the settings would be impossible.
   Result<> set_override(PoolOverride change);
+  void set_paused(bool paused);
   /// The override that results from a request.
   [[nodiscard]] PoolOverride override_for(const v1::UpdatePoolRequest& request) const;
 
   /// Why the configured pool cannot run this job, if it cannot.
   Result<> can_run(const Job& job) const;
 
+  /// Gives the job the last place in the queue, before it is offered or requeued.
+  void line_up(Job& job) { job.ticket = Ticket{++last_ticket_}; }
   [[nodiscard]] static Task task_for(JobPtr job);
-  /// Queues a job that was accepted before, in its old place. A pool that has stopped ignores it,
+  /// Queues a job that was accepted before, in its place. A pool that has stopped ignores it,
   /// and the job stays queued in the store.
   void requeue(const JobPtr& job);
   /// Likewise for one that a worker took and could not start.
@@ -55,6 +58,8 @@ class Pool {
 
   /// The rejection of a job that found the pool full.
   [[nodiscard]] Error saturation(const Job& job) const;
+  /// POOL_SATURATED if no more jobs can be scheduled.
+  Result<> can_schedule(const Job& job) const;
   [[nodiscard]] v1::PoolStats stats() const;
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -64,6 +69,11 @@ class Pool {
   [[nodiscard]] const PoolOverride& admin_override() const { return override_; }
   [[nodiscard]] const JobQueue& queue() const { return *queue_; }
   [[nodiscard]] ThreadPoolExecutor& executor() { return executor_; }
+  /// Whether a job that a worker has taken should go back into the queue.
+  [[nodiscard]] bool starts_none() const {
+    return !config_ || (override_.paused && !executor_.is_shutdown());
+  }
+  [[nodiscard]] JobBytes& scheduled() { return scheduled_; }
   [[nodiscard]] Tally& tally() { return tally_; }
 
   // For workers.
@@ -75,6 +85,7 @@ class Pool {
 
  private:
   void assign_program();
+  [[nodiscard]] Error full(const std::string& state, bool by_bytes, Duration delay) const;
 
   Pool(std::string name, const Launcher& launcher, const PoolHooks& hooks,
        std::unique_ptr<JobQueue> queue);
@@ -86,7 +97,9 @@ class Pool {
   std::atomic<const PoolConfig*> current_config_ = nullptr;
   PoolOverride override_;
   v1::PoolSettings settings_;
+  std::uint64_t last_ticket_ = 0;
   Tally tally_;
+  JobBytes scheduled_;
   std::map<std::uint64_t, JobPtr> set_aside_;
   std::string why_set_aside_;
   std::uint64_t false_starts_ = 0;  // Which the executor has counted as completed tasks.

@@ -41,6 +41,8 @@ void Pools::configure(const PoolConfigs& configs) {
     }
   }
   for (auto& [name, pool] : pools_) {
+    if (pool.admin_override().paused && configs.contains(name))
+      spdlog::info("pool '{}' is paused", name);
     if (configs.contains(name)) continue;
     pool.configure(nullptr);
     if (const std::size_t kept = pool.executor().statistics().queue_size; kept > 0) {
@@ -72,12 +74,23 @@ void Pools::update(const v1::UpdatePoolRequest& request,
       });
 }
 
+void Pools::set_paused(const std::string& name, bool paused, const Reply<v1::Stats>& reply) {
+  if (!name.empty()) configured(name);
+  for (auto& [known, pool] : pools_) {
+    if ((!name.empty() && name != known) || pool.admin_override().paused == paused) continue;
+    pool.set_paused(paused);
+    ledger_.other_changes().overrides[known] = pool.admin_override();
+    spdlog::info("pool '{}' is {}", known, paused ? "paused" : "resumed");
+  }
+  ledger_.on_commit([this, name, reply] { reply(attempt([&] { return stats(name); })); });
+}
+
 v1::Stats Pools::stats(const std::string& name) const {
   v1::Stats all;
   for (const auto& [known, pool] : pools_) {
     if (!name.empty() && name != known) continue;
     v1::PoolStats stats = pool.stats();
-    if (pool.config() || stats.queue_size() + stats.active_count() > 0) {
+    if (pool.config() || stats.queue_size() + stats.scheduled_count() + stats.active_count() > 0) {
       *all.add_pools() = std::move(stats);
     }
   }

@@ -26,6 +26,8 @@ class Pools {
   void configure(const PoolConfigs& configs);
   /// Changes a pool, and answers once that is on disk.
   void update(const v1::UpdatePoolRequest& request, const Reply<v1::UpdatePoolResponse>& reply);
+  /// Likewise for one pool, or all if `name` is empty.
+  void set_paused(const std::string& name, bool paused, const Reply<v1::Stats>& reply);
   /// Of one pool, or of all if `name` is empty. Throws UNKNOWN_POOL.
   [[nodiscard]] v1::Stats stats(const std::string& name) const;
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/job_spec.h"
+
 namespace poold {
 namespace {
 
@@ -68,21 +70,49 @@ void Retention::take_step() {
     return;
   }
 
-  // Files go first: after a crash, a job without its file says that it expired, but a file without
-  // its job would stay for ever.
   stepping_ = true;
-  background_.execute([this, chosen = std::move(step).value()] {
-    for (const auto* const jobs : {&chosen.jobs, &chosen.files}) {
+  carry_out(std::move(step).value(), [this] {
+    stepping_ = false;
+    look_in(0s);
+  });
+}
+
+Finished Retention::removable(const v1::Job& job) {
+  if (!is_final(job.state())) {
+    throw Failure(
+        invalid_argument(fmt::format("job {} has not finished; cancel it first", job.id())));
+  }
+  const bool may_have_files =
+      job.stdout_bytes() + job.stderr_bytes() > 0 || !job.earlier_attempts().empty();
+  return {.id = job.id(),
+          .state = job.state(),
+          .attempts = job.attempts(),
+          .file_bytes = may_have_files ? 1U : 0U};
+}
+
+void Retention::remove(std::vector<Finished> jobs, Task done) {
+  Step step;
+  step.jobs = std::move(jobs);
+  carry_out(std::move(step), std::move(done));
+}
+
+// Files go first: after a crash, a job without its file says that it expired, but a file without
+// its job would stay for ever.
+void Retention::carry_out(Step step, Task done) {
+  background_.execute([this, step = std::move(step), done = std::move(done)]() mutable {
+    for (const auto* const jobs : {&step.jobs, &step.files}) {
       for (const Finished& job : *jobs) {
-        if (job.file_bytes > 0) Output::remove_files(ledger_.files().stem(job.id, job.attempts));
+        if (job.file_bytes > 0) ledger_.files().remove_all(job.id, job.attempts);
       }
     }
-    writer_.post([this, chosen] {
-      ledger_.other_changes().expired = chosen.jobs;
-      ledger_.other_changes().expired_files = chosen.files;
-      ledger_.on_commit([this] {
-        stepping_ = false;
-        look_in(0s);
+    writer_.post([this, step = std::move(step), done = std::move(done)]() mutable {
+      Changes& changes = ledger_.other_changes();
+      for (const Finished& job : step.files) changes.expired_files.push_back(job.id);
+      for (const Finished& job : step.jobs) changes.expired.push_back(job.id);
+      const bool takes_drained = !std::ranges::all_of(step.jobs, &Finished::counts);
+      ledger_.on_commit([this, takes_drained, done = std::move(done)]() mutable {
+        if (takes_drained) only_drained_until_ = 0;  // Once one has gone, its sequence can recur.
+        done();
       });
     });
   });
@@ -107,7 +137,6 @@ void Retention::choose_by_age(Step& step) {
       step.next_look = std::min(step.next_look, left);
       return false;
     }
-    if (!job.counts()) only_drained_until_ = 0;  // Once it has gone, its sequence can recur.
     if (!passes_over(job, step)) step.jobs.push_back(std::move(job));
     return true;
   });
@@ -117,6 +146,7 @@ void Retention::choose_files(Step& step) {
   std::uint64_t bytes = store_.history().bytes;
   scan(0, true, step, [&](Finished& job) {
     if (bytes <= config_.bytes) return false;
+    if (!job.counts()) return true;
     if (passes_over(job, step)) {
       step.held_file_bytes += job.file_bytes;
     } else {

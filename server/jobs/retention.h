@@ -21,6 +21,11 @@ class Retention {
 
   void configure(const RetentionConfig& config);
 
+  /// For any thread. Throws Failure unless the job has finished.
+  [[nodiscard]] static Finished removable(const v1::Job& job);
+  /// Deletes these jobs now, and calls `done` once that is on disk.
+  void remove(std::vector<Finished> jobs, Task done);
+
   /// Call it after every commit.
   void consider();
 
@@ -35,6 +40,7 @@ class Retention {
 
   void look_in(Duration delay);
   void take_step();
+  void carry_out(Step step, Task done);
   [[nodiscard]] Step choose();
   void choose_by_age(Step& step);
   void choose_files(Step& step);

@@ -29,6 +29,7 @@ struct Notice {
   std::uint64_t tag = 0;  ///< Which of the subscriber's requests this is about.
   Result<v1::Job> job;
   bool outcome_follows = false;
+  std::uint32_t attempt = 0;                 ///< That `output` is of, for subscribers who want it.
   std::shared_ptr<Output> output = nullptr;  ///< For subscribers who want it, if there is any.
   std::shared_ptr<Hold> hold = nullptr;      ///< For subscriptions that ask for one.
 };
@@ -52,6 +53,8 @@ struct Subscription {
   bool cancels_on_leaving = false;
   bool holds_job = false;
   bool awaits_verdict = true;
+  /// For a subscriber who wants output: whose, or 0 for the latest. Its end is then the outcome.
+  std::uint32_t attempt = 0;
   bool brief_verdict = false;  ///< Only the id and the state.
   bool brief_outcome = false;  ///< See SubmitStreamRequest.brief_outcomes.
 

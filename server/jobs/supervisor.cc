@@ -7,14 +7,13 @@
 #include "base/enum_names.h"
 #include "server/jobs/invocation.h"
 #include "server/jobs/pool.h"
+#include "server/jobs/retry_policy.h"
 
 namespace poold {
 namespace {
 
 // Past this, workers wait for the writer, or their results could pile up in memory.
 constexpr std::size_t kMostUnrecordedBytes = 16 * kMiB;
-// Of an idempotent call that the daemon's end interrupts, since the call may be the cause of that.
-constexpr std::uint32_t kMostRecordedStarts = 3;
 
 std::size_t bulk_of(const CallEnding& ending) {
   const std::size_t bytes = ending.output[kStdout].size() + ending.output[kStderr].size();
@@ -36,9 +35,9 @@ v1::JobState final_state(const v1::Job& status, bool succeeded) {
   return succeeded ? v1::JOB_STATE_SUCCEEDED : v1::JOB_STATE_FAILED;
 }
 
-void log_failure(const v1::Job& status) {
-  if (status.state() == v1::JOB_STATE_CANCELLED || status.error().empty()) return;
-  spdlog::info("job {} {}: {}", status.id(), name_of(status.state()), status.error());
+void log_failure(const v1::Job& status, v1::JobState state) {
+  if (state == v1::JOB_STATE_CANCELLED || status.error().empty()) return;
+  spdlog::info("job {} {}: {}", status.id(), name_of(state), status.error());
 }
 
 }  // namespace
@@ -97,9 +96,7 @@ void Supervisor::report(const JobPtr& job, CallEnding ending, bool was_hasty) {
 
 bool Supervisor::holds_back(const JobPtr& job) {
   if (job->state() != v1::JOB_STATE_QUEUED) return false;
-  Claim claim = Claim::kOpen;
-  if (job->claim.compare_exchange_strong(claim, Claim::kWriter) || claim != Claim::kWorker)
-    return true;
+  if (job->revoke_claim()) return true;
   job->claim = Claim::kWriter;
   std::ignore = disk_.check();  // For the workers to see.
   begin(job, job->claimed_at);
@@ -114,8 +111,8 @@ bool Supervisor::is_due(const JobPtr& job) {
 // If it cannot, the job stays queued.
 bool Supervisor::can_run(const JobPtr& job) {
   Pool& pool = *job->pool;
-  if (!pool.config()) {
-    pool.put_back(job);  // The pool has just left the config file, so it is paused.
+  if (pool.starts_none()) {
+    pool.put_back(job);
     return false;
   }
   const Result<> possible = pool.can_run(*job);
@@ -150,9 +147,11 @@ void Supervisor::begin(const JobPtr& job, Time when) {
   ledger_.move(job, v1::JOB_STATE_RUNNING, when);
   if (!job->is_call || !job->pool->config()) return;
   if (const std::optional<Duration> timeout = timeout_of(*job, *job->pool->config())) {
-    job->alarm = writer_.post_at(deadline_after(*timeout), [this, job, timeout] {
-      if (!job->withdrawn) stop(job, v1::JOB_STATE_TIMED_OUT, ran_past(*timeout));
-    });
+    job->alarm = writer_.post_at(deadline_after(*timeout),
+                                 [this, job, timeout, attempt = job->status.attempts()] {
+                                   if (!job->withdrawn && job->status.attempts() == attempt)
+                                     stop(job, v1::JOB_STATE_TIMED_OUT, ran_past(*timeout));
+                                 });
   }
 }
 
@@ -164,16 +163,16 @@ void Supervisor::finish(const JobPtr& job, const Ending& ending) {
   status.set_peak_memory_bytes(ending.peak_memory_bytes);
   status.set_stdout_bytes(job->output->size(kStdout));
   status.set_stderr_bytes(job->output->size(kStderr));
-  job->small_output = {job->output->small_data(kStdout), job->output->small_data(kStderr)};
+  job->small_output = std::make_unique<SmallOutput>(
+      SmallOutput{job->output->small_data(kStdout), job->output->small_data(kStderr)});
   add_error(status, ending.error);
-  conclude(job, final_state(status, ending.exit_code == 0 && ending.error.empty()),
-           job->pool->config().get(), Time::clock::now());
-  log_failure(status);
+  const v1::JobState state = final_state(status, ending.exit_code == 0 && ending.error.empty());
+  log_failure(status, state);
+  conclude(job, state, job->pool->config().get(), Time::clock::now());
 }
 
 void Supervisor::finish(const JobPtr& job, CallEnding& ending) {
   if (const std::size_t bulk = bulk_of(ending); bulk > 0) unrecorded_bytes_ -= bulk;
-  if (job->alarm != Writer::Timer()) writer_.cancel(std::exchange(job->alarm, {}));
   job->output = nullptr;  // Those who follow it get another, with the outcome.
   v1::Job& status = job->status;
   const bool was_stopped = is_stopping(status);
@@ -182,24 +181,41 @@ void Supervisor::finish(const JobPtr& job, CallEnding& ending) {
   } else {
     status.set_stdout_bytes(ending.sizes[kStdout]);
     status.set_stderr_bytes(ending.sizes[kStderr]);
-    job->small_output = std::move(ending.output);
+    job->small_output = std::make_unique<SmallOutput>(std::move(ending.output));
     add_error(status, ending.error);
   }
-  conclude(job, final_state(status, ending.has_result), job->pool->config().get(), ending.time);
+  const v1::JobState state = final_state(status, ending.has_result);
   if (was_stopped || !ending.error_is_the_handlers)
-    log_failure(status);  // It may quote the payload.
+    log_failure(status, state);  // That may quote the payload.
+  conclude(job, state, job->pool->config().get(), ending.time);
 }
 
+// The attempt has ended in `state`, and so has the job, unless it gets another.
 void Supervisor::conclude(const JobPtr& job, v1::JobState state, const PoolConfig* pool,
                           Time when) {
-  const bool runs_again = state == v1::JOB_STATE_LOST && job->is_call && pool != nullptr &&
-                          pool->handler && pool->handler->idempotent &&
-                          job->status.attempts() < kMostRecordedStarts;
-  ledger_.move(job, runs_again ? v1::JOB_STATE_QUEUED : state, when);
+  const std::optional<Duration> pause = pause_before_retry(*job, state, pool);
+  if (!pause) {
+    ledger_.move(job, state, when);
+    return;
+  }
+  if (const auto output = std::move(job->small_output); output && *output != SmallOutput()) {
+    ledger_.other_changes().earlier_outputs.push_back(
+        {job->id(), job->status.attempts(), std::move(*output)});
+  }
+  record_attempt(job->status, state, when);
+  set_time(*job->status.mutable_due_time(), when + *pause);
+  ledger_.move(job, v1::JOB_STATE_SCHEDULED, when);
 }
 
 void Supervisor::stop(const JobPtr& job, v1::JobState state, std::string why) {
-  if (holds_back(job) || job->state() != v1::JOB_STATE_RUNNING || is_stopping(job->status)) return;
+  if (holds_back(job) || job->state() != v1::JOB_STATE_RUNNING) return;
+  // A job that is already being stopped for another reason must not be retried after a
+  // cancellation.
+  if (is_stopping(job->status) &&
+      !(state == v1::JOB_STATE_CANCELLED &&
+        pause_before_retry(*job, job->status.stopping_as(), job->pool->config().get()))) {
+    return;
+  }
   job->status.set_stopping_as(state);
   job->status.set_error(std::move(why));
   ledger_.touch(job);
@@ -207,13 +223,11 @@ void Supervisor::stop(const JobPtr& job, v1::JobState state, std::string why) {
 }
 
 void Supervisor::cancel(const JobPtr& job, std::string why) {
-  if (!holds_back(job)) {
+  if (job->state() == v1::JOB_STATE_SCHEDULED || holds_back(job)) {
+    ledger_.end_waiting(job, v1::JOB_STATE_CANCELLED, std::move(why));
+  } else {
     stop(job, v1::JOB_STATE_CANCELLED, std::move(why));
-    return;
   }
-  job->pool->take_back(*job);
-  job->status.set_error(std::move(why));
-  ledger_.move(job, v1::JOB_STATE_CANCELLED);
 }
 
 void Supervisor::settle_orphan(const JobPtr& job, const PoolConfig* pool) {

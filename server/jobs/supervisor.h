@@ -58,10 +58,11 @@ class Supervisor {
   /// True if the job is queued, and then no worker can start it unasked.
   bool holds_back(const JobPtr& job);
 
-  /// Commits why a running job is to stop, then signals it. The first reason given stands.
+  /// Commits why a running job is to stop, then signals it. The first reason given stands,
+  /// unless that would have the job retried and this is a cancellation.
   void stop(const JobPtr& job, v1::JobState state, std::string why);
 
-  /// Ends the job as CANCELLED, now if it is queued. Does nothing if it has finished.
+  /// Ends the job as CANCELLED, now unless it is running. Does nothing if it has finished.
   void cancel(const JobPtr& job, std::string why);
 
   /// Settles a job that was running when the daemon died. `pool` may be null.

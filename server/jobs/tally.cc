@@ -44,7 +44,9 @@ void Tally::count(const v1::Job& finished) {
   }
   // A job that was lost may have ended long before that was noticed.
   if (finished.has_start_time() && finished.state() != JOB_STATE_LOST) {
-    wait_times_.add(time_between(finished.submit_time(), finished.start_time()));
+    wait_times_.add(
+        time_between(finished.has_due_time() ? finished.due_time() : finished.submit_time(),
+                     finished.start_time()));
     run_times_.add(time_between(finished.start_time(), finished.finish_time()));
   }
 }

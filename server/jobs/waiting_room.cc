@@ -9,7 +9,7 @@ namespace poold {
 
 bool WaitingRoom::can_hold(const Job& job) const {
   // With roughly what each takes besides, so that many small jobs are bounded too.
-  return bytes_.total_with(job) + count_ * kKiB <= limits::kWaitingBytes;
+  return bytes_.total_with(job) + bytes_.count() * kKiB <= limits::kWaitingBytes;
 }
 
 bool WaitingRoom::enter(const JobPtr& job) {
@@ -26,7 +26,6 @@ bool WaitingRoom::enter(const JobPtr& job) {
   job->wait = waiting.id;
   lines_[job->pool].emplace(job->wait, job);
   bytes_.add(*job);
-  ++count_;
   return true;
 }
 
@@ -57,7 +56,6 @@ void WaitingRoom::withdraw_all(const Pool* pool, const Error& why) {
 
 void WaitingRoom::leave(Job& job) {
   bytes_.remove(job);
-  --count_;
   lines_[job.pool].erase(std::exchange(job.wait, WaitId::kNone));
 }
 

@@ -38,7 +38,6 @@ class WaitingRoom {
   Writer& writer_;
   std::map<const Pool*, Line> lines_;
   JobBytes bytes_;
-  std::size_t count_ = 0;
 };
 
 }  // namespace poold

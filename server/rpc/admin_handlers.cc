@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "server/jobs/drain_cursor.h"
@@ -43,6 +44,20 @@ class WatchStats {
   bool stopped_ = false;
 };
 
+void finish_when_idle(UnaryCall<v1::PausePoolRequest, v1::Stats>& call, Engine& engine,
+                      Timer& timer, const v1::Stats& now) {
+  const auto is_busy = [](const v1::PoolStats& pool) { return pool.active_count() > 0; };
+  if (!call.request().wait() || std::ranges::none_of(now.pools(), is_busy)) return call.finish(now);
+  if (!std::ranges::all_of(now.pools(), &v1::PoolStats::paused)) {
+    return call.fail(invalid_argument("the pool has been resumed meanwhile"));
+  }
+  timer.start(20ms, [&] {
+    engine.stats(call.request().pool(), call.on_reply<v1::Stats>([&](const v1::Stats& later) {
+      finish_when_idle(call, engine, timer, later);
+    }));
+  });
+}
+
 using DrainCall = RespondingCall<v1::DrainedJobs, grpc::ServerAsyncWriter<v1::DrainedJobs>>;
 
 void send_drained(DrainCall& call, Engine& engine, const std::shared_ptr<DrainCursor>& cursor) {
@@ -80,6 +95,19 @@ void watch_stats(const Streaming<v1::WatchStatsRequest, v1::Stats>& call, Engine
 
 void update_pool(const Unary<v1::UpdatePoolRequest, v1::UpdatePoolResponse>& call, Engine& engine) {
   engine.update_pool(call->request(), call->reply());
+}
+
+void pause_pool(const Unary<v1::PausePoolRequest, v1::Stats>& call, Engine& engine) {
+  Timer& timer = call->keep(std::make_shared<Timer>(*call));
+  engine.set_paused(
+      call->request().pool(), true,
+      call->on_reply<v1::Stats>([&paused = *call, &engine, &timer](const v1::Stats& now) {
+        finish_when_idle(paused, engine, timer, now);
+      }));
+}
+
+void resume_pool(const Unary<v1::ResumePoolRequest, v1::Stats>& call, Engine& engine) {
+  engine.set_paused(call->request().pool(), false, call->reply());
 }
 
 void shutdown(const Unary<v1::ShutdownRequest, v1::ShutdownResponse>& call, Engine& engine) {

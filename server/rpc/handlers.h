@@ -32,11 +32,16 @@ void wait_job(const Unary<v1::WaitJobRequest, v1::Job>& call, Engine& engine);
 void read_output(const Streaming<v1::ReadOutputRequest, v1::ReadOutputResponse>& call,
                  Engine& engine);
 void cancel_job(const Unary<v1::CancelJobRequest, v1::Job>& call, Engine& engine);
+void delete_job(const Unary<v1::DeleteJobRequest, v1::Job>& call, Engine& engine);
+void cancel_jobs(const Unary<v1::JobIds, v1::Verdicts>& call, Engine& engine);
+void delete_jobs(const Unary<v1::JobIds, v1::Verdicts>& call, Engine& engine);
 
 // admin_handlers.cc
 void get_stats(const Unary<v1::GetStatsRequest, v1::Stats>& call, Engine& engine);
 void watch_stats(const Streaming<v1::WatchStatsRequest, v1::Stats>& call, Engine& engine);
 void update_pool(const Unary<v1::UpdatePoolRequest, v1::UpdatePoolResponse>& call, Engine& engine);
+void pause_pool(const Unary<v1::PausePoolRequest, v1::Stats>& call, Engine& engine);
+void resume_pool(const Unary<v1::ResumePoolRequest, v1::Stats>& call, Engine& engine);
 void shutdown(const Unary<v1::ShutdownRequest, v1::ShutdownResponse>& call, Engine& engine);
 void shutdown_now(const Streaming<v1::ShutdownNowRequest, v1::DrainedJobs>& call, Engine& engine);
 void read_drained(const Streaming<v1::ReadDrainedRequest, v1::DrainedJobs>& call, Engine& engine);

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "base/spec_rules.h"
 #include "server/rpc/handlers.h"
 
 namespace poold::rpc {
@@ -35,6 +36,15 @@ void admit_one(Call& call, Engine& engine, v1::JobSpec& spec, bool wait_for_room
                    .subscription = std::move(subscription),
                    .wait_for_room = wait_for_room});
   engine.admit(std::move(batch));
+}
+
+template <class Action>
+void for_ids(const Unary<v1::JobIds, v1::Verdicts>& call, Engine& engine, Action action) {
+  const auto& ids = call->request().ids();
+  if (std::cmp_greater(ids.size(), limits::kJobsPerRequest)) {
+    return call->fail(limit_exceeded("jobs in a request", limits::kJobsPerRequest, ids.size()));
+  }
+  (engine.*action)({ids.begin(), ids.end()}, call->caller(), call->reply());
 }
 
 }  // namespace
@@ -73,7 +83,8 @@ void get_job(const Unary<v1::GetJobRequest, v1::Job>& call, Engine& engine) {
         const StoredJob stored =
             store.load(request.id(), request.include_env() ? kEnvironment : kSummary);
         v1::Job job = stored.with_environment();
-        if (has_result_to_show(stored)) job.set_result(std::move(store.small_output(job)[kStdout]));
+        if (has_result_to_show(stored))
+          job.set_result(std::move(store.small_output(job.id(), job.attempts())[kStdout]));
         caller.redact(job);
         return job;
       },
@@ -87,10 +98,14 @@ void list_jobs(const Unary<v1::ListJobsRequest, v1::ListJobsResponse>& call, Eng
       return;
     }
   }
+  if (const Result<> labels = check_labels(call->request().labels()); !labels)
+    return call->fail(labels.error());
   engine.read<v1::ListJobsResponse>(
       [request = std::move(call->request()), caller = call->caller()](Store& store) {
-        v1::ListJobsResponse page = store.list(request);
-        for (v1::Job& job : *page.mutable_jobs()) caller.redact(job);
+        v1::ListJobsResponse page = store.list(request, caller.name);
+        for (v1::Job& job : *page.mutable_jobs()) {
+          if (!request.brief()) caller.redact(job);
+        }
         return page;
       },
       call->reply());
@@ -98,6 +113,28 @@ void list_jobs(const Unary<v1::ListJobsRequest, v1::ListJobsResponse>& call, Eng
 
 void cancel_job(const Unary<v1::CancelJobRequest, v1::Job>& call, Engine& engine) {
   engine.cancel(call->request().id(), call->caller(), call->reply());
+}
+
+void delete_job(const Unary<v1::DeleteJobRequest, v1::Job>& call, Engine& engine) {
+  const std::uint64_t id = call->request().id();
+  engine.read<v1::Job>(
+      [id](Store& store) { return store.load(id, Store::Detail::kSummary).summary(); },
+      call->on_reply<v1::Job>([&deleting = *call, &engine](const v1::Job& job) {
+        engine.remove_all(
+            {job.id()}, deleting.caller(),
+            deleting.on_reply<v1::Verdicts>([&deleting, job](const v1::Verdicts& only) {
+              if (only.verdicts(0).has_error()) return deleting.fail(only.verdicts(0).error());
+              deleting.finish(job);
+            }));
+      }));
+}
+
+void cancel_jobs(const Unary<v1::JobIds, v1::Verdicts>& call, Engine& engine) {
+  for_ids(call, engine, &Engine::cancel_all);
+}
+
+void delete_jobs(const Unary<v1::JobIds, v1::Verdicts>& call, Engine& engine) {
+  for_ids(call, engine, &Engine::remove_all);
 }
 
 }  // namespace poold::rpc

@@ -42,10 +42,15 @@ void Services::route(Calls& calls) {
   calls.serve({"WaitJob", ROLE_READ}, jobs, &Jobs::RequestWaitJob, wait_job);
   calls.serve({"ReadOutput", ROLE_CALL}, jobs, &Jobs::RequestReadOutput, read_output);
   calls.serve({"CancelJob", ROLE_CALL}, jobs, &Jobs::RequestCancelJob, cancel_job);
+  calls.serve({"DeleteJob", ROLE_CALL}, jobs, &Jobs::RequestDeleteJob, delete_job);
+  calls.serve({"CancelJobs", ROLE_CALL}, jobs, &Jobs::RequestCancelJobs, cancel_jobs);
+  calls.serve({"DeleteJobs", ROLE_CALL}, jobs, &Jobs::RequestDeleteJobs, delete_jobs);
 
   calls.serve({"GetStats", ROLE_READ}, admin, &Admin::RequestGetStats, get_stats);
   calls.serve({"WatchStats", ROLE_READ}, admin, &Admin::RequestWatchStats, watch_stats);
   calls.serve({"UpdatePool"}, admin, &Admin::RequestUpdatePool, update_pool);
+  calls.serve({"PausePool"}, admin, &Admin::RequestPausePool, pause_pool);
+  calls.serve({"ResumePool"}, admin, &Admin::RequestResumePool, resume_pool);
   calls.serve({"Shutdown"}, admin, &Admin::RequestShutdown, shutdown);
   calls.serve({"ShutdownNow"}, admin, &Admin::RequestShutdownNow, shutdown_now);
   calls.serve({"ReadDrained"}, admin, &Admin::RequestReadDrained, read_drained);

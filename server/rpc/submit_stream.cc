@@ -114,6 +114,7 @@ class SubmitStream {
           {.job = job,
            .subscription = expect(request, is_first_to_share ? JobBytes::of(*job) : job->bytes()),
            .wait_for_room = request.wait_for_room(),
+           .resume = request.resume(),
            .last_heard_id = request.last_heard_id()});
       if (request.has_first_sent_ago())
         batch.back().first_sent_ago = from_proto(request.first_sent_ago());

@@ -21,12 +21,13 @@ namespace {
 // Lets nothing of the daemon's through: no descriptor, no ignored signal, no terminal.
 class CleanSpawn {
  public:
-  explicit CleanSpawn(int socket) {
+  CleanSpawn(int socket, int lock) {
     posix_spawn_file_actions_init(&files_);
     posix_spawn_file_actions_adddup2(&files_, socket, shim::kLauncherSocket);
+    if (lock >= 0) posix_spawn_file_actions_adddup2(&files_, lock, shim::kLauncherLock);
     posix_spawn_file_actions_addopen(&files_, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&files_, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawn_file_actions_addclosefrom_np(&files_, shim::kLauncherSocket + 1);
+    posix_spawn_file_actions_addclosefrom_np(&files_, shim::kLauncherLock + (lock >= 0 ? 1 : 0));
 
     sigset_t all;
     std::memset(&all, 0xFF, sizeof all);  // sigfillset omits two, which would end up ignored.
@@ -67,8 +68,10 @@ std::filesystem::path Launcher::beside_this_program() {
 }
 
 Launcher::Launcher(std::filesystem::path program, Delegation delegation,
-                   const std::vector<Account>& accounts)
-    : program_(std::move(program)), delegation_(std::move(delegation)) {
+                   const std::vector<Account>& accounts, const FileDescriptor& lock)
+    : program_(std::move(program)),
+      delegation_(std::move(delegation)),
+      lock_(fcntl(lock.get(), F_DUPFD_CLOEXEC, shim::kLauncherLock)) {
   rlimit open_files{};
   getrlimit(RLIMIT_NOFILE, &open_files);
   charter_.open_files = open_files.rlim_cur;
@@ -82,7 +85,7 @@ Launcher::Launcher(std::filesystem::path program, Delegation delegation,
     }
     charter_.accounts[account.uid] = groups_of(account);
   }
-  const MutexLock lock(mutex_);
+  const MutexLock held(mutex_);
   start();
 }
 
@@ -98,7 +101,7 @@ void Launcher::start() {
     std::_Exit(EXIT_FAILURE);
   }
   auto [ours, theirs] = socket_pair();
-  process_ = CleanSpawn(theirs.get()).start(program_, charter_.to_arguments());
+  process_ = CleanSpawn(theirs.get(), lock_.get()).start(program_, charter_.to_arguments());
   socket_ = std::move(ours);
 }
 

@@ -24,9 +24,10 @@ class Launcher {
   static std::filesystem::path beside_this_program();
 
   /// Starts it, or throws Failure. Jobs get the limit on open files that this process has now, and
-  /// can run as its account or one of `accounts`.
+  /// can run as its account or one of `accounts`. `lock` stays held until no job has a process
+  /// left.
   explicit Launcher(std::filesystem::path program, Delegation delegation = {},
-                    const std::vector<Account>& accounts = {});
+                    const std::vector<Account>& accounts = {}, const FileDescriptor& lock = {});
   /// Waits for it to exit, which it does once every shim's socket has been closed.
   ~Launcher();
   Launcher(const Launcher&) = delete;
@@ -47,6 +48,7 @@ class Launcher {
 
   const std::filesystem::path program_;
   const Delegation delegation_;
+  const FileDescriptor lock_;
   const uid_t own_uid_ = geteuid();
   shim::Charter charter_;
   Allowance allowance_;

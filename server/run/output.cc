@@ -95,6 +95,7 @@ void Output::keep_on_disk() {
 }
 
 void Output::seal() {
+  sealed_ = true;
   const std::array files = std::move(files_);
   for (const Stream stream : kStreams) {
     if (size(stream) <= kSmallBytes) continue;

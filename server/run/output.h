@@ -50,11 +50,14 @@ class Output {
   void keep_on_disk();
   /// Ends the writing, and makes the large streams durable.
   void seal();
+  /// Once the writing thread has handed it over.
+  [[nodiscard]] bool is_sealed() const { return sealed_; }
   /// Once the small streams are in the store, removes the files that keep_on_disk() made for them.
   void remove_copies();
 
   // For readers.
 
+  [[nodiscard]] const std::filesystem::path& stem() const { return stem_; }
   [[nodiscard]] std::uint64_t size(Stream stream) const;
   /// The whole stream if it is small, else nothing.
   [[nodiscard]] std::string small_data(Stream stream) const;
@@ -78,6 +81,7 @@ class Output {
   std::array<FileDescriptor, 2> files_;
   std::array<bool, 2> has_file_{};
   bool on_disk_ = false;
+  bool sealed_ = false;
 
   mutable Mutex mutex_;
   std::array<Content, 2> contents_ POOLD_GUARDED_BY(mutex_);

@@ -17,6 +17,10 @@ class OutputCursor {
   /// The next piece, or nothing if the reader has caught up. Reads files, and throws Failure.
   std::optional<v1::ReadOutputResponse> next();
 
+  [[nodiscard]] bool reads(const std::shared_ptr<Output>& output) const {
+    return output == output_;
+  }
+
   /// Calls `wake` once there may be another piece.
   void when_more(const std::shared_ptr<std::function<void()>>& wake) const;
 
@@ -24,7 +28,7 @@ class OutputCursor {
   [[nodiscard]] v1::ReadOutputResponse piece_of(Stream stream, std::string data) const;
   [[nodiscard]] std::uint64_t start_of_tail(Stream stream, std::uint64_t lines) const;
 
-  std::shared_ptr<Output> output_;
+  const std::shared_ptr<Output> output_;
   std::array<std::uint64_t, 2> offsets_;
   std::array<std::uint64_t, 2> ends_{UINT64_MAX, UINT64_MAX};
   std::optional<std::uint64_t> tail_lines_;

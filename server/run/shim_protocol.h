@@ -23,6 +23,9 @@ namespace poold::shim {
 /// Where the launcher finds its socket.
 inline constexpr int kLauncherSocket = 3;
 
+/// A lock that the launcher and the shims hold until no job is left, if the daemon gives them one.
+inline constexpr int kLauncherLock = 4;
+
 /// Where a resident handler finds its channel.
 inline constexpr int kHandlerChannel = 3;
 

@@ -47,13 +47,22 @@ class Rows {
 
 /// For one thread at a time.
 class Connection {
+  struct Close {
+    void operator()(sqlite3* database) const;
+    void operator()(sqlite3_stmt* statement) const;
+  };
+
  public:
+  using Statement = std::unique_ptr<sqlite3_stmt, Close>;
   enum class Access { kRead, kWrite };
 
   Connection(const std::filesystem::path& file, Access access);
 
   /// Runs statements that take no parameters and are not worth keeping prepared.
   void script(const std::string& sql);
+
+  /// For a query that is put together for one use.
+  Statement prepare(const char* sql);
 
   /// `sql` must be a literal: its address names the prepared statement. Text and blobs must
   /// outlive the result.
@@ -101,16 +110,8 @@ class Connection {
   void roll_back();
 
  private:
-  struct Close {
-    void operator()(sqlite3* database) const;
-    void operator()(sqlite3_stmt* statement) const;
-  };
-
-  using Statement = std::unique_ptr<sqlite3_stmt, Close>;
-
   static constexpr std::size_t kMostRowsAtOnce = 64;
 
-  Statement prepare(const char* sql);
   sqlite3_stmt* prepared(const char* sql);
   sqlite3_stmt* prepared_insert(const char* head, std::size_t rows, std::size_t columns);
 

@@ -2,13 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <limits>
-#include <set>
-
-#include "base/job_spec.h"
-#include "base/limits.h"
-
 namespace poold::sqlite {
 namespace {
 
@@ -39,46 +32,9 @@ Error missing(Connection& reader, std::uint64_t id) {
   }
   return make_error(
       v1::ERROR_REASON_JOB_EXPIRED,
-      fmt::format("job {} has expired; the config file's [retention] says when jobs do", id));
-}
-
-const char* query_for(v1::JobState state) {
-  if (!is_final(state)) {
-    return R"(SELECT job FROM unfinished CROSS JOIN jobs ON id = job
-                WHERE job < ?1 AND (?2 IS NULL OR pool = ?2) AND state = ?4
-                ORDER BY job DESC LIMIT ?3)";
-  }
-  if (state == v1::JOB_STATE_SUCCEEDED) {
-    return R"(SELECT job FROM finished CROSS JOIN jobs ON id = job
-                WHERE job < ?1 AND (?2 IS NULL OR pool = ?2) AND state = ?4
-                ORDER BY job DESC LIMIT ?3)";
-  }
-  return R"(SELECT job FROM finished INDEXED BY unsuccessful CROSS JOIN jobs ON id = job
-              WHERE job < ?1 AND (?2 IS NULL OR pool = ?2) AND state = ?4 AND state != 4
-              ORDER BY job DESC LIMIT ?3)";
-}
-
-// The newest matching ids, and one more if there is another page.
-std::vector<std::uint64_t> matching_ids(Connection& reader, const v1::ListJobsRequest& request,
-                                        std::size_t count) {
-  constexpr std::uint64_t kNewest = std::numeric_limits<std::int64_t>::max();
-  const std::uint64_t before =
-      request.before_id() == 0 ? kNewest : std::min(request.before_id(), kNewest);
-  std::vector<std::uint64_t> ids;
-  const auto collect = [&ids](Rows rows) {
-    while (rows.next()) ids.push_back(rows.integer(0));
-  };
-  if (request.states().empty()) {
-    collect(reader.query(R"(SELECT id FROM jobs WHERE id < ?1 AND (?2 IS NULL OR pool = ?2)
-                              ORDER BY id DESC LIMIT ?3)",
-                         before, request.pool(), count + 1));
-  }
-  for (const int state : std::set(request.states().begin(), request.states().end())) {
-    collect(reader.query(query_for(static_cast<v1::JobState>(state)), before, request.pool(),
-                         count + 1, state));
-  }
-  std::ranges::sort(ids, std::greater());
-  return ids;
+      fmt::format(
+          "job {} has expired, or was removed; the config file's [retention] says when jobs expire",
+          id));
 }
 
 }  // namespace
@@ -124,11 +80,12 @@ StoredJob load_job(Connection& reader, std::uint64_t id, Store::Detail detail) {
   return job;
 }
 
-SmallOutput load_output(Connection& reader, const v1::Job& job) {
+SmallOutput load_output(Connection& reader, std::uint64_t id, std::uint32_t attempt) {
   Rows rows = reader.query(R"(SELECT stdout, stderr FROM outputs WHERE job = ?1 AND attempt = ?2
-                              UNION ALL SELECT stdout, NULL FROM finished WHERE job = ?1)",
-                           job.id(), job.attempts());
-  if (!rows.next()) throw Failure(missing(reader, job.id()));
+                              UNION ALL SELECT (SELECT stdout FROM finished WHERE job = id), NULL
+                                          FROM jobs WHERE id = ?1)",
+                           id, attempt);
+  if (!rows.next()) throw Failure(missing(reader, id));
   return {std::string(rows.bytes(0)), std::string(rows.bytes(1))};
 }
 
@@ -147,24 +104,6 @@ void for_each_unfinished(Connection& reader, const std::function<void(StoredJob)
     job.input = rows.bytes(4);
     visit(std::move(job));
   }
-}
-
-v1::ListJobsResponse list_jobs(Connection& reader, const v1::ListJobsRequest& request) {
-  const std::size_t count = request.page_size() == 0
-                                ? limits::kJobsPerPage
-                                : std::min<std::size_t>(request.page_size(), limits::kJobsPerPage);
-
-  v1::ListJobsResponse page;
-  std::size_t bytes = 0;
-  for (const std::uint64_t id : matching_ids(reader, request, count)) {
-    if (std::cmp_equal(page.jobs_size(), count) || bytes >= limits::kMessageBytes) {
-      page.set_next_before_id(page.jobs().rbegin()->id());
-      break;
-    }
-    bytes +=
-        (*page.add_jobs() = load_job(reader, id, Store::Detail::kSummary).summary()).ByteSizeLong();
-  }
-  return page;
 }
 
 }  // namespace poold::sqlite

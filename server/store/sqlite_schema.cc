@@ -70,6 +70,13 @@ constexpr std::array kMigrations{
 
     CREATE INDEX unused_environments ON environments (users) WHERE users = 0;
 
+    ALTER TABLE finished ADD COLUMN retried_as INTEGER;
+    ALTER TABLE pool_overrides ADD COLUMN paused INTEGER NOT NULL DEFAULT 0;
+
+    -- `label` is NAME=VALUE.
+    CREATE TABLE labels (job INTEGER, label TEXT, PRIMARY KEY (job, label)) WITHOUT ROWID;
+    CREATE INDEX by_label ON labels (label, job);
+
     -- `token` is a poold.v1.Token.
     CREATE TABLE tokens (digest BLOB PRIMARY KEY, token BLOB NOT NULL);
     )"};

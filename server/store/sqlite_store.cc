@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "poold/mutex.h"
 #include "server/store/sqlite.h"
+#include "server/store/sqlite_listing.h"
 #include "server/store/sqlite_queries.h"
 #include "server/store/sqlite_schema.h"
 #include "server/store/sqlite_writes.h"
@@ -58,7 +59,7 @@ struct KeyGap {
   std::string from;
   std::string until;  // Empty if there is no later key.
 
-  [[nodiscard]] bool holds(const std::string& whose, const std::string& key) const {
+  [[nodiscard]] bool holds(const std::string& whose, std::string_view key) const {
     return !from.empty() && whose == caller && key >= from && (until.empty() || key < until);
   }
 };
@@ -86,14 +87,15 @@ class SqliteStore final : public Store {
     return rolled_back ? committed : rolled_back;
   }
 
-  std::optional<std::uint64_t> find_key(const std::string& caller,
-                                        const std::string& key) override {
+  std::optional<std::uint64_t> find_key(const std::string& caller, std::string_view key) override {
     if (gap_.holds(caller, key)) return {};
     Rows next = writer_.query(
         "SELECT key, id FROM jobs WHERE caller = ? AND key >= ? ORDER BY key LIMIT 1", caller, key);
     const bool is_last = !next.next();
     if (!is_last && next.bytes(0) == key) return next.integer(1);
-    gap_ = {.caller = caller, .from = key, .until = std::string(is_last ? "" : next.bytes(0))};
+    gap_ = {.caller = caller,
+            .from = std::string(key),
+            .until = std::string(is_last ? "" : next.bytes(0))};
     return {};
   }
 
@@ -118,24 +120,32 @@ class SqliteStore final : public Store {
         [&](Connection& reader) { return sqlite::load_job(reader, id, detail); });
   }
 
-  SmallOutput small_output(const v1::Job& job) override {
+  SmallOutput small_output(std::uint64_t id, std::uint32_t attempt) override {
     return readers_.with_connection(
-        [&](Connection& reader) { return sqlite::load_output(reader, job); });
+        [&](Connection& reader) { return sqlite::load_output(reader, id, attempt); });
   }
 
-  v1::ListJobsResponse list(const v1::ListJobsRequest& request) override {
+  std::uint64_t retried_as(std::uint64_t id) override {
+    return readers_.with_connection([id](Connection& reader) {
+      return reader.integer("SELECT retried_as FROM finished WHERE job = ?", id);
+    });
+  }
+
+  v1::ListJobsResponse list(const v1::ListJobsRequest& request,
+                            const std::string& caller) override {
     return readers_.with_connection(
-        [&](Connection& reader) { return sqlite::list_jobs(reader, request); });
+        [&](Connection& reader) { return sqlite::list_jobs(reader, request, caller); });
   }
 
   std::map<std::string, PoolOverride> overrides() override {
     return readers_.with_connection([](Connection& reader) {
       std::map<std::string, PoolOverride> all;
-      Rows rows = reader.query("SELECT pool, settings, file_settings FROM pool_overrides");
+      Rows rows = reader.query("SELECT pool, settings, file_settings, paused FROM pool_overrides");
       while (rows.next()) {
         all[std::string(rows.bytes(0))] = {
             .settings = sqlite::parse<v1::PoolSettings>(rows.bytes(1)),
-            .file_settings = sqlite::parse<v1::PoolSettings>(rows.bytes(2))};
+            .file_settings = sqlite::parse<v1::PoolSettings>(rows.bytes(2)),
+            .paused = rows.integer(3) != 0};
       }
       return all;
     });

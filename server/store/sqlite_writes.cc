@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/job_spec.h"
+#include "base/ranges.h"
 #include "server/store/sqlite_queries.h"
 
 namespace poold::sqlite {
@@ -27,14 +28,9 @@ bool gave_up_key(const v1::Job& job) {
 // Runs each statement with the first and last of every run of consecutive numbers.
 void for_ranges(Connection& db, std::vector<Number> numbers,
                 std::initializer_list<const char*> statements) {
-  std::ranges::sort(numbers);
-  for (auto first = numbers.begin(); first != numbers.end();) {
-    auto last = std::adjacent_find(first, numbers.end(),
-                                   [](Number one, Number next) { return next != one + 1; });
-    if (last == numbers.end()) --last;
-    for (const char* const statement : statements) db.execute(statement, *first, *last);
-    first = std::next(last);
-  }
+  for_each_range(std::move(numbers), [&](Number first, Number last) {
+    for (const char* const statement : statements) db.execute(statement, first, last);
+  });
 }
 
 class Transaction {
@@ -44,16 +40,15 @@ class Transaction {
   History write(const Changes& changes) {
     history_.uptime = changes.uptime;
     save(changes.jobs);
+    for (const auto& [id, attempt, output] : changes.earlier_outputs)
+      save_output(id, attempt, output);
     save_settings(changes);
     if (!changes.drained.empty()) db_.execute("DELETE FROM last_drain");
     for (std::size_t position = 0; position < changes.drained.size(); ++position) {
       db_.execute("INSERT INTO last_drain VALUES (?, ?)", changes.drained[position], position);
     }
 
-    for (const Finished& job : changes.expired_files) {
-      db_.execute("UPDATE finished SET file_bytes = 0 WHERE sequence = ?", job.sequence);
-      history_.bytes -= job.file_bytes;
-    }
+    for (const Number id : changes.expired_files) expire_files(id);
     if (!changes.expired.empty()) expire(changes.expired);
     if (changes.saves_uptime || !changes.expired.empty()) {
       db_.execute("UPDATE history SET uptime = ?, expired_until = ?, highest_expired_id = ?",
@@ -91,32 +86,54 @@ class Transaction {
         "INSERT OR FAIL INTO finished (job, state, uptime, bytes, file_bytes, status, stdout) "
         "VALUES",
         finished_);
+    db_.insert("INSERT OR FAIL INTO labels VALUES", labels_);
     for (const auto& [environment, users] : new_users_) add_users(*environment, users);
   }
 
   void add(const StoredJob& job) {
     const Number id = job.status.id();
     const bool is_short = job.input.size() <= kShortBytes;
-    jobs_.emplace_back(id, job.pool_name, job.caller, gave_up_key(job.status) ? Text() : job.key,
+    jobs_.emplace_back(id, job.pool_name(), job.caller,
+                       gave_up_key(job.status) ? Text() : job.key(),
                        Blob{job.environment ? job.environment->digest() : Text()},
                        Blob{job.encoded_spec}, Blob{is_short ? job.input : Text()});
     if (!is_short) db_.execute("INSERT INTO inputs VALUES (?, ?)", id, Blob{job.input});
     if (job.environment) ++new_users_[job.environment.get()];
+    if (job.has_labels) {
+      const v1::JobSpec spec = job.spec();
+      for (const auto& [name, value] : spec.labels()) {
+        labels_.emplace_back(id, encoded_.emplace_back(name).append("=").append(value));
+      }
+    }
+    if (const Number original = job.status.retry_of(); original != 0) {
+      db_.execute("UPDATE jobs SET key = NULL WHERE id = ? AND caller = ? AND key = ?", original,
+                  job.caller, job.key());
+      // One that never ran leaves its original to be retried again.
+      if (!gave_up_key(job.status))
+        db_.execute("UPDATE finished SET retried_as = ? WHERE job = ?", id, original);
+    }
+  }
+
+  void save_output(Number id, std::uint32_t attempt, const SmallOutput& output) {
+    db_.execute("INSERT INTO outputs VALUES (?, ?, ?, ?)", id, attempt, Blob{output[0]},
+                Blob{output[1]});
   }
 
   void finish(const StoredJob& job, Blob encoded, const SmallOutput& output) {
     const v1::Job& status = job.status;
     const bool is_short = output[0].size() <= kShortBytes && output[1].empty();
-    if (!is_short) {
-      db_.execute("INSERT INTO outputs VALUES (?, ?, ?, ?)", status.id(), status.attempts(),
-                  Blob{output[0]}, Blob{output[1]});
-    }
+    // The row's own would also be taken for that of any earlier attempt that has none.
+    const bool is_in_row = is_short && status.earlier_attempts().empty();
+    if (!is_in_row && !(output[0].empty() && output[1].empty()))
+      save_output(status.id(), status.attempts(), output);
     const Number small_bytes = output[0].size() + output[1].size();
     const Number bytes = kBytesPerJob + encoded.bytes.size() + job.encoded_spec.size() +
-                         2 * job.key.size() + job.input.size() + small_bytes;
-    const Number file_bytes = status.stdout_bytes() + status.stderr_bytes() - small_bytes;
+                         2 * job.key().size() + job.input.size() + small_bytes;
+    Number file_bytes = status.stdout_bytes() + status.stderr_bytes() - small_bytes;
+    for (const v1::Attempt& earlier : status.earlier_attempts())
+      file_bytes += earlier.stdout_bytes() + earlier.stderr_bytes();
     finished_.emplace_back(status.id(), status.state(), history_.uptime.count(), bytes, file_bytes,
-                           encoded, Blob{is_short ? output[0] : Text()});
+                           encoded, Blob{is_in_row ? output[0] : Text()});
     if (status.state() == v1::JOB_STATE_DRAINED) return;
     ++history_.jobs;
     history_.bytes += bytes + file_bytes;
@@ -124,9 +141,9 @@ class Transaction {
 
   void save_settings(const Changes& changes) {
     for (const auto& [pool, change] : changes.overrides) {
-      db_.execute("REPLACE INTO pool_overrides VALUES (?, ?, ?)", pool,
+      db_.execute("REPLACE INTO pool_overrides VALUES (?, ?, ?, ?)", pool,
                   Blob{change.settings.SerializeAsString()},
-                  Blob{change.file_settings.SerializeAsString()});
+                  Blob{change.file_settings.SerializeAsString()}, change.paused ? 1 : 0);
     }
     for (const auto& [digest, token] : changes.new_tokens) {
       db_.execute("INSERT INTO tokens VALUES (?, ?)", Blob{digest},
@@ -137,31 +154,40 @@ class Transaction {
     }
   }
 
-  // They are in the order in which they finished.
-  void expire(const std::vector<Finished>& jobs) {
-    if (Rows last =
-            db_.query("SELECT status FROM finished WHERE sequence = ?", jobs.back().sequence);
-        last.next()) {
-      history_.expired_until = std::max<std::int64_t>(
-          history_.expired_until, parse<v1::Job>(last.bytes(0)).finish_time().seconds());
-    }
-    std::vector<Number> ids;
-    std::vector<Number> sequences;
-    for (const Finished& job : jobs) {
-      ids.push_back(job.id);
-      sequences.push_back(job.sequence);
-      history_.highest_expired_id = std::max(history_.highest_expired_id, job.id);
-      if (!job.counts()) continue;
-      --history_.jobs;
-      history_.bytes -= job.bytes + job.file_bytes;
-    }
-    for_ranges(db_, std::move(sequences), {"DELETE FROM finished WHERE sequence BETWEEN ? AND ?"});
-    for_ranges(db_, std::move(ids),
+  void expire_files(Number id) {
+    Rows job = db_.query("SELECT file_bytes, status FROM finished WHERE job = ? AND state != ?", id,
+                         v1::JOB_STATE_DRAINED);
+    if (!job.next()) return;
+    history_.bytes -= job.integer(0);
+    db_.execute("DELETE FROM outputs WHERE job = ? AND attempt <= ?", id,
+                parse<v1::Job>(job.bytes(1)).earlier_attempts_size());
+    db_.execute("UPDATE finished SET file_bytes = 0 WHERE job = ?", id);
+  }
+
+  void uncount(Number first, Number last) {
+    // SQLite takes `status` from the row that has the maximum.
+    Rows gone = db_.query(
+        R"(SELECT max(sequence), status, sum(state != ?3), sum((state != ?3) * (bytes + file_bytes))
+                               FROM finished WHERE job BETWEEN ?1 AND ?2)",
+        first, last, v1::JOB_STATE_DRAINED);
+    gone.next();
+    history_.expired_until = std::max<std::int64_t>(
+        history_.expired_until, parse<v1::Job>(gone.bytes(1)).finish_time().seconds());
+    history_.highest_expired_id = std::max(history_.highest_expired_id, last);
+    history_.jobs -= gone.integer(2);
+    history_.bytes -= gone.integer(3);
+  }
+
+  void expire(const std::vector<Number>& ids) {
+    for_each_range(ids, [this](Number first, Number last) { uncount(first, last); });
+    for_ranges(db_, ids,
                {R"(UPDATE environments SET users = users - leaving
                      FROM (SELECT environment, count(*) AS leaving FROM jobs
                              WHERE id BETWEEN ? AND ? AND environment IS NOT NULL GROUP BY 1)
                      WHERE digest = environment)",
                 "DELETE FROM jobs WHERE id BETWEEN ? AND ?",
+                "DELETE FROM finished WHERE job BETWEEN ? AND ?",
+                "DELETE FROM labels WHERE job BETWEEN ? AND ?",
                 "DELETE FROM inputs WHERE job BETWEEN ? AND ?",
                 "DELETE FROM outputs WHERE job BETWEEN ? AND ?",
                 "DELETE FROM last_drain WHERE job BETWEEN ? AND ?"});
@@ -189,6 +215,7 @@ class Transaction {
   // Rows that have yet to be inserted, and what they refer to.
   std::deque<std::string> encoded_;
   std::vector<std::tuple<Number, Text, Text, Text, Blob, Blob, Blob>> jobs_;
+  std::vector<std::tuple<Number, Text>> labels_;
   std::vector<std::tuple<Number, Number, Blob>> unfinished_;
   std::vector<std::tuple<Number, Number, Number, Number, Number, Blob, Blob>> finished_;
 };

@@ -27,11 +27,17 @@ struct StoredJob {
   /// queued job.
   std::string encoded_spec;
   // What is often needed of it.
-  std::string pool_name;
-  std::string key;
-  int priority = 0;
+  [[nodiscard]] std::string_view pool_name() const { return pool_name_.of(encoded_spec); }
+  [[nodiscard]] std::string_view key() const { return key_.of(encoded_spec); }
+
+  bool is_blank_retry = false;  ///< It has nothing but a key, until the gate fills it in.
   bool is_call = false;
   bool has_limits = false;
+  bool has_labels = false;
+  bool has_schedule = false;  ///< A delay, a time or dependencies.
+  bool has_queue_timeout = false;
+  std::uint8_t max_attempts = 1;
+  int priority = 0;
   Duration timeout{};  ///< Zero if it has none of its own.
 
   std::string caller;
@@ -44,6 +50,20 @@ struct StoredJob {
   [[nodiscard]] v1::Job summary() const;
   /// The same with the spec's `env` put back.
   [[nodiscard]] v1::Job with_environment() const;
+
+ private:
+  // Copies would add a tenth to the memory of a queued job.
+  struct Slice {
+    std::uint32_t start = 0;
+    std::uint32_t size = 0;
+
+    [[nodiscard]] std::string_view of(std::string_view whole) const {
+      return whole.substr(start, size);
+    }
+  };
+
+  Slice pool_name_;
+  Slice key_;
 };
 
 /// The stdout and stderr of a job's attempt, where they are small enough to need no file. A
@@ -54,6 +74,7 @@ using SmallOutput = std::array<std::string, 2>;
 struct PoolOverride {
   v1::PoolSettings settings;
   v1::PoolSettings file_settings;
+  bool paused = false;
 };
 
 /// A finished job, as retention sees it.
@@ -64,7 +85,7 @@ struct Finished {
   std::uint32_t attempts = 0;    ///< Known only if it has files.
   Duration uptime{};             ///< See History.
   std::uint64_t bytes = 0;       ///< In the database.
-  std::uint64_t file_bytes = 0;  ///< In output files.
+  std::uint64_t file_bytes = 0;  ///< In output files, and in the output of earlier attempts.
 
   /// A drained job may be the only copy of work that has yet to be done, so it only expires by age.
   [[nodiscard]] bool counts() const { return state != v1::JOB_STATE_DRAINED; }
@@ -92,11 +113,20 @@ struct Changes {
     const SmallOutput* output = nullptr;  ///< Once it has finished.
   };
 
+  /// The output of an attempt that another is to follow.
+  struct EarlierOutput {
+    std::uint64_t id = 0;
+    std::uint32_t attempt = 0;
+    SmallOutput output;
+  };
+
   std::vector<JobChange> jobs;
+  std::vector<EarlierOutput> earlier_outputs;
   std::map<std::string, PoolOverride> overrides;
   std::vector<std::uint64_t> drained;  ///< If there are any, they replace the last drain's.
-  std::vector<Finished> expired;
-  std::vector<Finished> expired_files;  ///< Jobs that stay, without their output files.
+  // These may name jobs that have gone already.
+  std::vector<std::uint64_t> expired;
+  std::vector<std::uint64_t> expired_files;  ///< Jobs that stay, without their bulky output.
   Tokens new_tokens;
   std::vector<std::string> revoked_tokens;
   Duration uptime{};
@@ -121,7 +151,7 @@ class Store {
   /// trusted.
   virtual Result<> commit(const Changes& changes) = 0;
   virtual std::optional<std::uint64_t> find_key(const std::string& caller,
-                                                const std::string& key) = 0;
+                                                std::string_view key) = 0;
   [[nodiscard]] virtual const History& history() const = 0;
   /// The next finished jobs after `sequence`, oldest first: all, or those that have output files.
   virtual std::vector<Finished> finished_after(std::uint64_t sequence, bool with_files,
@@ -137,8 +167,11 @@ class Store {
   virtual void for_each_unfinished(const std::function<void(StoredJob)>& visit) = 0;
   /// Throws JOB_NOT_FOUND or JOB_EXPIRED if there is none.
   virtual StoredJob load(std::uint64_t id, Detail detail) = 0;
-  virtual SmallOutput small_output(const v1::Job& job) = 0;
-  virtual v1::ListJobsResponse list(const v1::ListJobsRequest& request) = 0;
+  virtual SmallOutput small_output(std::uint64_t id, std::uint32_t attempt) = 0;
+  /// The latest job that is a copy of this finished one, or 0.
+  virtual std::uint64_t retried_as(std::uint64_t id) = 0;
+  virtual v1::ListJobsResponse list(const v1::ListJobsRequest& request,
+                                    const std::string& caller) = 0;
   virtual std::map<std::string, PoolOverride> overrides() = 0;
   virtual std::vector<std::uint64_t> drained() = 0;
   virtual Tokens tokens() = 0;

@@ -60,5 +60,22 @@ TEST(EnumNames, AreReadInAnySpellingAndWrittenInOne) {
   EXPECT_FALSE(parse_enum<v1::JobState>("unspecified"));
 }
 
+TEST(ParseTime, ATimeOfDayIsTheNextAndOneThatTheClocksSkipOrRepeatIsRefused) {
+  setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+  const Time noon = parse_time("2030-03-29T12:00").value();
+  EXPECT_EQ(parse_time("12:30", noon).value(), noon + std::chrono::minutes(30));
+  EXPECT_EQ(parse_time("3:00", noon).value(), parse_time("2030-03-30t02:00z").value());
+  EXPECT_EQ(parse_time("11:00", noon + std::chrono::days(1)).value(),
+            parse_time("2030-03-31T09:00Z").value());
+  EXPECT_NE(parse_time("2030-03-31T02:30").error().message().find("does not occur"),
+            std::string::npos);
+  EXPECT_NE(parse_time("2030-10-27T02:30").error().message().find("occurs twice"),
+            std::string::npos);
+  for (const char* const bad :
+       {"", "soon", "25:00", "2030-02-30", "9999-01-01", "2030-01-01T00:00+2"}) {
+    EXPECT_FALSE(parse_time(bad)) << bad;
+  }
+}
+
 }  // namespace
 }  // namespace poold

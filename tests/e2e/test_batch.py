@@ -102,7 +102,7 @@ def test_an_endless_line_is_refused_without_reading_it_all(running):
 def test_failures_are_named_and_the_rest_still_run(running):
     done = running.ctl("batch", "--", "test", "{}", "!=", "b", input="a\nb\nc\n", status=1)
     assert done.err.splitlines() == [
-        "poolctl: job 2 failed: exit status 1: test b '!=' b", "poolctl: 1 of 3 jobs did not succeed"]
+        "poolctl: job 2 failed: exit status 1: test b '!=' b", "poolctl: 1 of 3 jobs did not succeed: line 2", "poolctl: to retry: poolctl retry 2"]
 
 
 def test_an_unknown_pool_gets_one_message_even_while_the_input_stays_open(running):
@@ -171,3 +171,19 @@ def test_progress_shows_on_a_terminal(running):
     assert b"2/2 done, 0 failed" in os.read(ours, 4096)
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_file_on_stdin_is_checked_to_its_end_like_a_named_one(running):
+    (running.work / "jobs").write_text('{"command": {"argv": ["true"]}}\n{"after_lines": [2]}\n')
+    with open(running.work / "jobs") as file:
+        refusal = running.ctl("batch", "--jobs", "-", input=None, stdin=file, status=64).err
+    assert "stdin, line 2: after_lines can name only earlier lines" in refusal and running.states() == []
+
+
+def test_a_drain_ends_a_batch_that_has_lines_left_and_names_them(single):
+    batch = single.spawn("batch", "-j", 2, "--", *single.blocked())
+    batch.stdin.write(b"x\n" * 5)
+    batch.stdin.close()
+    single.await_stats(active_count=1, queue_size=1)
+    single.ctl("shutdown-now")
+    assert batch.wait() == 69 and b"has been drained" in batch.stderr.read()

@@ -1,10 +1,9 @@
 """Finished jobs expire, and nothing that is still needed does."""
 
-import glob
 import queue
 import sqlite3
 
-from harness import eventually, unless_sanitized
+from harness import BIN, eventually, unless_sanitized
 
 
 def ids(daemon):
@@ -125,14 +124,13 @@ def test_pressure_spares_what_an_attached_client_has_yet_to_read(daemon):
     eventually(lambda: files(daemon) == [] and len(ids(daemon)) == 1)
 
 
-@unless_sanitized("libfaketime and AddressSanitizer cannot start together")
+@unless_sanitized("AddressSanitizer must be the first library")
 def test_a_jump_of_the_wall_clock_erases_nothing(daemon):
     daemon.start(config="retention.jobs = 2")
     for _ in range(2):
         daemon.ctl("run", "--", "true")
     daemon.stop()
-    [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-    daemon.start(env={"LD_PRELOAD": library, "FAKETIME": "+400d", "DONT_FAKE_MONOTONIC": "1"})
+    daemon.start(env={"LD_PRELOAD": str(BIN / "liblate_clock.so")})
     daemon.ctl("run", "--", "true")
     eventually(lambda: 1 not in ids(daemon), "retention to have run")
     assert ids(daemon) == [2, 3] and daemon.job(3)["submit_time"][:4] > daemon.job(2)["submit_time"][:4]

@@ -13,10 +13,11 @@ NEEDS = {
     "Check": (None, None), "Watch": ("read", None), "ServerReflectionInfo": ("read", None),
     "Submit": ("call", None), "Run": ("call", None), "SubmitStream": ("read", None),
     "GetJob": ("read", "read"), "ListJobs": ("read", None), "WaitJob": ("read", "read"),
-    "ReadOutput": ("call", "admin"), "CancelJob": ("call", "admin"),
+    "ReadOutput": ("call", "admin"), "CancelJob": ("call", "admin"), "DeleteJob": ("call", "admin"),
+    "CancelJobs": ("call", None), "DeleteJobs": ("call", None),
     "GetStats": ("read", None), "WatchStats": ("read", None),
     **dict.fromkeys(["UpdatePool", "Shutdown", "ShutdownNow", "ReadDrained", "CreateToken", "ListTokens",
-                     "RevokeToken"], ("admin", None))}
+                     "RevokeToken", "PausePool", "ResumePool"], ("admin", None))}
 REFUSED = {grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.PERMISSION_DENIED}
 
 
@@ -40,7 +41,7 @@ def every_method(generated):
 
 @pytest.mark.parametrize("role", ROLES)
 def test_each_rpc_needs_its_role(daemon, generated, role):
-    listen(daemon).ctl("run", "--", "true")
+    listen(daemon)
     secret = role and token(daemon, "caller", role)
     methods = every_method(generated)
     assert {method.name for method in methods} == set(NEEDS)
@@ -54,7 +55,8 @@ def test_each_rpc_needs_its_role(daemon, generated, role):
             assert daemon.exit_status() == 0 and f"token:caller calls {method.name}\n" in daemon.log()
             listen(daemon)
         if "id" in method.input_type.fields_by_name and method.name != "RevokeToken":
-            status = status_of(daemon.address, secret, method, b"\x08\x01")  # Job 1.
+            daemon.ctl("wait", job := daemon.detach("", handler="echo"))
+            status = status_of(daemon.address, secret, method, bytes([0x08, job]))  # Field 1.
             allowed = ROLES.index(role) >= ROLES.index(NEEDS[method.name][1])
             assert status.name == ("OK" if allowed else "PERMISSION_DENIED"), method.name
 
@@ -85,7 +87,8 @@ def test_anothers_job_shows_no_contents_and_cannot_be_touched(daemon, connect):
             assert done.returncode in (0, 1) and not any(
                 word in done.out + done.err for word in ("secret", "c2VjcmV0")), command
     assert "secret" in ann("show", "--env", 1).out and "token:ann" in bob("show", 1).out
-    bob("cancel", running, status=77)
+    for command, job in (("cancel", running), ("retry", 1), ("remove", 1), ("remove", "--all")):
+        bob(command, job, status=77)
     assert bob("submit", "--key", "k-secret", "--", "true").out == "4\n"
 
     client = connect(daemon, grpc.insecure_channel(daemon.address))

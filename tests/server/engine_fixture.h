@@ -27,8 +27,7 @@ class FaultyStore final : public Store {
     EXPECT_TRUE(eventually([this] { return !stalled; }));
     return full ? make_error(v1::ERROR_REASON_DISK_FULL, "full") : real_->commit(changes);
   }
-  std::optional<std::uint64_t> find_key(const std::string& caller,
-                                        const std::string& key) override {
+  std::optional<std::uint64_t> find_key(const std::string& caller, std::string_view key) override {
     return real_->find_key(caller, key);
   }
   [[nodiscard]] const History& history() const override { return real_->history(); }
@@ -42,9 +41,13 @@ class FaultyStore final : public Store {
     real_->for_each_unfinished(visit);
   }
   StoredJob load(std::uint64_t id, Detail detail) override { return real_->load(id, detail); }
-  SmallOutput small_output(const v1::Job& job) override { return real_->small_output(job); }
-  v1::ListJobsResponse list(const v1::ListJobsRequest& request) override {
-    return real_->list(request);
+  SmallOutput small_output(std::uint64_t id, std::uint32_t attempt) override {
+    return real_->small_output(id, attempt);
+  }
+  std::uint64_t retried_as(std::uint64_t id) override { return real_->retried_as(id); }
+  v1::ListJobsResponse list(const v1::ListJobsRequest& request,
+                            const std::string& caller) override {
+    return real_->list(request, caller);
   }
   std::map<std::string, PoolOverride> overrides() override { return real_->overrides(); }
   std::vector<std::uint64_t> drained() override { return real_->drained(); }
@@ -66,7 +69,8 @@ class EngineTest : public testing::Test {
   };
 
   void start(const std::string& pool_keys, const std::string& more = {}) {
-    const std::string config = "pools.default = {work_dir = '.', " + pool_keys + "}\n" + more;
+    const std::string config = "pools.default = {work_dir = '.'" +
+                               (pool_keys.empty() ? "" : ", " + pool_keys) + "}\n" + more;
     engine_.emplace(
         Engine::Parts{store_, launcher_, directory_.path(), [](Phase) {}},
         parse_config(config, directory_.path() / "poold.toml", default_config(handlers_)).value());

@@ -112,7 +112,7 @@ void expect_whole_commits(const fs::path& file, std::uint64_t acknowledged) {
   for (std::uint64_t id = 1; id <= last; ++id) {
     const v1::Job job = store->load(id, Store::Detail::kSummary).status;
     ASSERT_EQ(job.state(), id == last ? v1::JOB_STATE_RUNNING : v1::JOB_STATE_SUCCEEDED);
-    ASSERT_EQ(store->small_output(job)[0].size(), job.stdout_bytes());
+    ASSERT_EQ(store->small_output(id, job.attempts())[0].size(), job.stdout_bytes());
   }
 }
 

@@ -52,7 +52,7 @@ class StateMachineTest : public EngineTest, public testing::WithParamInterface<u
 
   // What the store says now must follow from what it said before.
   void expect_only_progress() {
-    const v1::ListJobsResponse all = store_.list({});
+    const v1::ListJobsResponse all = store_.list({}, {});
     for (const v1::Job& job : all.jobs()) {
       v1::JobState& before = seen_[job.id()];
       ASSERT_TRUE(is_final(before) ? job.state() == before : job.state() >= before) << job.id();

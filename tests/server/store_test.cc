@@ -62,7 +62,7 @@ TEST_F(StoreTest, UnfinishedJobsComeBackWholeAndInOrder) {
 TEST_F(StoreTest, ACommitThatFailsStoresNoneOfItsJobs) {
   EXPECT_FALSE(
       add({job_with(1, v1::JOB_STATE_QUEUED, "k"), job_with(2, v1::JOB_STATE_QUEUED, "k")}));
-  EXPECT_TRUE(store_->list({}).jobs().empty());
+  EXPECT_TRUE(store_->list({}, {}).jobs().empty());
   EXPECT_TRUE(add({job_with(3, v1::JOB_STATE_QUEUED, "k")}));
 }
 
@@ -105,7 +105,7 @@ TEST_F(StoreTest, PagesOfSeveralStatesMissNoJobAndRepeatNone) {
   request.set_page_size(2);
   std::vector<std::uint64_t> ids;
   do {
-    const v1::ListJobsResponse page = store_->list(request);
+    const v1::ListJobsResponse page = store_->list(request, {});
     for (const v1::Job& job : page.jobs()) ids.push_back(job.id());
     request.set_before_id(page.next_before_id());
   } while (request.before_id() != 0);

@@ -3,6 +3,7 @@
 // The daemon starts it with every signal blocked, no environment, /dev/null as stdin, and its
 // socket at kLauncherSocket. Its arguments are a Charter.
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -97,6 +98,7 @@ int main(int argc, char** argv) {
     return EX_USAGE;
   }
   const Charter charter = Charter::from_arguments({argv + 1, argv + argc});
+  fcntl(kLauncherLock, F_SETFD, FD_CLOEXEC);
   limit_open_files(charter.open_files);
   umask(S_IWGRP | S_IWOTH);  // Runtimes size themselves by what they read in their cgroups.
   poold::FileDescriptor socket = Nursery(charter).run();
