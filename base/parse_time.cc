@@ -37,12 +37,13 @@ Result<Time> parse_date_and_time(std::string text, std::string_view as_typed) {
   if (text.size() >= kMinuteSize && text[kMinuteSize] != ':') text.insert(kMinuteSize, ":00");
   const bool has_zone = text.find_first_of("Z+-", kDateSize) != std::string::npos;
   Timestamp time;
-  if (!TimeUtil::FromString(has_zone ? text : text + 'Z', &time) || text.size() < kMinuteSize ||
-      text < "1970" || text >= "2200") {
+  if (!TimeUtil::FromString(has_zone ? text : text + 'Z', &time) || text.size() < kMinuteSize) {
     return invalid_argument(
         in_quotes(as_typed) +
         " is not a time such as 03:00, 2030-07-01T09:30 or 2030-07-01T09:30:00+02:00");
   }
+  if (text < "1970" || text >= "2200")
+    return invalid_argument(in_quotes(as_typed) + " is not in the years 1970 to 2199");
   if (has_zone) return from_proto(time);
 
   const std::set<std::time_t> instants = local_instants(time.seconds());

@@ -56,7 +56,7 @@ install_from_conda() {
   local prefix=$1
   shift
   if [[ ! -d $prefix/conda-meta ]] && command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "$@" >&2
+    micromamba create --yes --prefix "$prefix" --override-channels -c conda-forge "$@" >/dev/null
   fi
 }
 

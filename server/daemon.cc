@@ -2,6 +2,7 @@
 
 #include "server/daemon.h"
 
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "client/poolctl/command_template.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

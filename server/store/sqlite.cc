@@ -1,6 +1,6 @@
 #include "server/store/sqlite.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sqlite3.h>
 
 #include "base/result.h"

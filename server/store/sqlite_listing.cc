@@ -1,6 +1,6 @@
 #include "server/store/sqlite_listing.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>

@@ -62,7 +62,8 @@ class Bench:
     def at_its_best(self, kind: str, address: str, jobs: int, size: int, at_once: int) -> Measure:
         """A peer, with the number of workers that it is fastest with."""
         def trial(workers: int) -> float:
-            return statistics.median(self.load(kind, address, jobs // 4, size, at_once, workers)() for _ in "123")
+            return statistics.median(self.load(kind, address, jobs // 4, size, at_once, workers)()
+                                     for _ in "123")
         return self.load(kind, address, jobs, size, at_once, max((1, 2, 4, 8, 16, 32), key=trial))
 
     def batch(self, jobs: int) -> float:
@@ -124,7 +125,8 @@ def payloads(bench: Bench) -> None:
             "poold, built-in `echo`": bench.load("stream", bench.poold, jobs, size, at_once, "echo"),
             "poold, resident C++": bench.load("stream", bench.poold, jobs, size, at_once, "cpp"),
             "gearmand": bench.at_its_best("gearman", bench.gearmand, jobs, size, at_once),
-            "beanstalkd, syncing": bench.at_its_best("beanstalk", bench.syncing, min(jobs, 3000), size, at_once),
+            "beanstalkd, syncing": bench.at_its_best("beanstalk", bench.syncing, min(jobs, 3000), size,
+                                                     at_once),
         }, "gearmand")
 
 

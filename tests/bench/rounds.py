@@ -45,4 +45,5 @@ def print_table(title: str, rates: Rates, ratio: str, of: Callable[[float], floa
     print(f"\n| {title} | A second | Range | {ratio} |\n|---|---|---|---|")
     for name, each in rates.items():
         median = statistics.median(each)
-        print(f"| {name} | {median:,.0f} | {min(each):,.0f}-{max(each):,.0f} | {of(median):.2f} |", flush=True)
+        print(f"| {name} | {median:,.0f} | {min(each):,.0f}-{max(each):,.0f} | {of(median):.2f} |",
+              flush=True)

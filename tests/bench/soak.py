@@ -28,7 +28,8 @@ class Soak:
         self.random = random.Random(1)
 
     def poolctl(self, *arguments: str, lines: list[str] | None = None, status: int = 0) -> str:
-        done = subprocess.run([self.binaries / "poolctl", "--server", f"unix:{self.scratch}/sock", *arguments],
+        done = subprocess.run([self.binaries / "poolctl", "--server", f"unix:{self.scratch}/sock",
+                               *arguments],
                               input="\n".join(lines or []), text=True, capture_output=True)
         assert done.returncode == status, done.stderr[-2000:]
         return done.stdout
@@ -45,9 +46,11 @@ class Soak:
 
     def commands_and_cancels(self) -> None:
         lines = ["true", "false", "seq 10000", "kill -KILL $$", "setsid sleep 600 &"] * 100
-        self.poolctl("batch", "--attempts", "2", "--retry-delay", "1ms", "--commands", "-", lines=lines, status=1)
+        self.poolctl("batch", "--attempts", "2", "--retry-delay", "1ms", "--commands", "-", lines=lines,
+                     status=1)
         for option in ("--delay=1h", "--priority=-1"):
-            self.poolctl("batch", "--detach", "--label", "doomed=1", option, "--", "sleep", lines=["600"] * 2750)
+            self.poolctl("batch", "--detach", "--label", "doomed=1", option, "--", "sleep",
+                         lines=["600"] * 2750)
         self.poolctl("cancel", "--label", "doomed=1")
 
     def probe(self, done: threading.Event) -> list[float]:
@@ -66,7 +69,8 @@ class Soak:
         with ThreadPoolExecutor(4) as clients:
             probe = clients.submit(self.probe, done)
             try:
-                for load in [clients.submit(part) for part in (self.echoes, self.calls, self.commands_and_cancels)]:
+                for load in [clients.submit(part)
+                             for part in (self.echoes, self.calls, self.commands_and_cancels)]:
                     load.result()
             finally:
                 done.set()
@@ -77,7 +81,8 @@ class Soak:
     def resources(self) -> list[float]:
         process = Path("/proc") / call("pgrep", "-xP", str(os.getpid()), "poold").strip()
         status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
-        return [int(status["VmRSS"].split()[0]) / 1000, len(os.listdir(process / "fd")), int(status["Threads"]),
+        return [int(status["VmRSS"].split()[0]) / 1000, len(os.listdir(process / "fd")),
+                int(status["Threads"]),
                 int(call("du", "-sk", self.scratch / "state").split()[0]) / 1000]
 
 
@@ -99,7 +104,8 @@ def main(binaries: Path) -> None:
             restart = time.perf_counter() - start
 
     millions = [[max(column) if name.startswith("Slowest") else statistics.median(column)
-                 for name, column in zip(COLUMNS, zip(*rounds[first:first + 10]))] for first in range(0, ROUNDS, 10)]
+                 for name, column in zip(COLUMNS, zip(*rounds[first:first + 10]))]
+                for first in range(0, ROUNDS, 10)]
     print("\n| Million | " + " | ".join(COLUMNS) + " |\n" + "|---" * (len(COLUMNS) + 1) + "|")
     for number, row in enumerate(millions, 1):
         print(f"| {number} | " + " | ".join(f"{value:,.0f}" for value in row) + " |")

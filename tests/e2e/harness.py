@@ -105,7 +105,8 @@ class Daemon:
 
     def puppet_config(self, **keys):
         """For the handler `puppet`, which does what each payload says."""
-        return table("handlers.puppet", {"command": PUPPET, "work_dir": str(self.work), "core_size": 1, **keys})
+        return table("handlers.puppet", {"command": PUPPET, "work_dir": str(self.work), "core_size": 1,
+                                         **keys})
 
     def port(self):
         """The TCP port that it listens on."""

@@ -102,7 +102,8 @@ def test_an_endless_line_is_refused_without_reading_it_all(running):
 def test_failures_are_named_and_the_rest_still_run(running):
     done = running.ctl("batch", "--", "test", "{}", "!=", "b", input="a\nb\nc\n", status=1)
     assert done.err.splitlines() == [
-        "poolctl: job 2 failed: exit status 1: test b '!=' b", "poolctl: 1 of 3 jobs did not succeed: line 2", "poolctl: to retry: poolctl retry 2"]
+        "poolctl: job 2 failed: exit status 1: test b '!=' b", "poolctl: 1 of 3 jobs did not succeed: line 2",
+        "poolctl: to retry: poolctl retry 2"]
 
 
 def test_an_unknown_pool_gets_one_message_even_while_the_input_stays_open(running):

@@ -37,12 +37,14 @@ def test_the_cpp_handler(handlers):
 
 
 def test_the_embedding_server_and_its_client(daemon):
-    daemon.start(program=BIN / "factor_server", config="handlers.factor = {core_size = 1, queue_capacity = 1}")
+    daemon.start(program=BIN / "factor_server",
+                 config="handlers.factor = {core_size = 1, queue_capacity = 1}")
     assert daemon.call("91", handler="factor").out == "7 13"
     assert "expected a number above 1" in daemon.call("x", handler="factor", status=1).err
     assert "timed-out" in daemon.call(str(2**64 - 59), "--timeout", "100ms", handler="factor", status=1).err
     # The pool is too small for these, so the client has to back off.
-    factors = subprocess.check_output([BIN / "factor_client", *(str(2**n) for n in range(1, 41))], env=daemon.env)
+    factors = subprocess.check_output([BIN / "factor_client", *(str(2**n) for n in range(1, 41))],
+                                      env=daemon.env)
     assert factors.decode().splitlines() == [" ".join("2" * n) for n in range(1, 41)]
     assert int(daemon.stats("factor")["rejected_count"]) > 0
 
@@ -92,17 +94,20 @@ def test_an_install_runs_jobs_and_a_project_outside_can_embed_it(daemon, tmp_pat
                  ["-S", example, "-B", example / "build", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}"],
                  ["--build", example / "build"]):
         subprocess.run(["cmake", *step], check=True)
-    assert f"ExecStart={prefix}/bin/poold --system" in (prefix / "lib/systemd/system/poold.service").read_text()
+    unit = prefix / "lib/systemd/system/poold.service"
+    assert f"ExecStart={prefix}/bin/poold --system" in unit.read_text()
     for program in (prefix / "bin/poold", example / "build/factor_server"):
         daemon.start(program=program)
-        assert subprocess.check_output([prefix / "bin/poolctl", "run", "echo", "hi"], env=daemon.env) == b"hi\n"
+        assert subprocess.check_output([prefix / "bin/poolctl", "run", "echo", "hi"],
+                                       env=daemon.env) == b"hi\n"
         daemon.stop()
     daemon.start(program=example / "build/factor_server")
     assert subprocess.check_output([example / "build/factor_client", "91"], env=daemon.env) == b"7 13\n"
 
 
 @pytest.mark.parametrize("words, offered", [
-    ("poolctl shut", "shutdown shutdown-now"), ("poolctl token re", "revoke"), ("poolctl run --mem", "--memory")])
+    ("poolctl shut", "shutdown shutdown-now"), ("poolctl token re", "revoke"), ("poolctl run --mem",
+                                                                                "--memory")])
 def test_bash_completes_subcommands_and_options(daemon, words, offered):
     script = f"""source {ROOT}/deploy/completions/poolctl.bash
                  COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))

@@ -118,7 +118,8 @@ def test_a_program_that_cannot_start_costs_no_job_and_stats_says_why(daemon):
     (daemon.work / "broken").touch()
     start(daemon)
     jobs = [daemon.detach(f"note {name}") for name in "abc"]
-    eventually(lambda: "puppet: its program does not start: it exited with status 1" in daemon.ctl("stats").out)
+    problem = "puppet: its program does not start: it exited with status 1"
+    eventually(lambda: problem in daemon.ctl("stats").out)
     eventually(lambda: len(pids(daemon)) >= 3 and daemon.stats("puppet")["queue_size"] == 3)
     assert daemon.states() == ["QUEUED"] * 3 and "the model is missing" in daemon.log()
     daemon.ctl("cancel", jobs.pop())
@@ -158,7 +159,8 @@ def test_the_pools_settings_govern_the_processes(daemon):
 
 
 def test_max_jobs_replaces_the_process(daemon):
-    served_by = start(daemon, max_jobs=2).ctl("batch", "-k", "--handler", "puppet", input="pid\n" * 5).out.split()
+    served_by = start(daemon, max_jobs=2).ctl("batch", "-k", "--handler", "puppet",
+                                              input="pid\n" * 5).out.split()
     assert [served_by.count(pid) for pid in dict.fromkeys(served_by)] == [2, 2, 1]
 
 
@@ -242,7 +244,8 @@ def test_max_output_bounds_a_result(daemon):
 def test_a_batch_gives_each_line_its_own_result_in_order(daemon):
     start(daemon, core_size=4, idempotent=True, queue_capacity=50)
     lines = [f"{number} {'x' * (number % 700)}" for number in range(3000)]
-    done = daemon.ctl("batch", "-k", "--handler", "puppet", input="".join(f"say {line}\r\n" for line in lines))
+    done = daemon.ctl("batch", "-k", "--handler", "puppet",
+                      input="".join(f"say {line}\r\n" for line in lines))
     assert done.out.splitlines() == lines
 
 

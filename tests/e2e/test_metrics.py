@@ -30,7 +30,8 @@ def test_the_metrics_pass_promtool_and_tell_what_happened(daemon, url):
     page = fetch(url)
     subprocess.run([PROMTOOL, "check", "metrics"], input=page.encode(), check=True)
     samples = {name: float(value) for name, value in re.findall(r"^poold_(\S+) (\S+)$", page, re.M)}
-    for name in ("pool_workers", "pool_active_workers", "queue_jobs", "queue_capacity_jobs", "rejections_total",
+    for name in ("pool_workers", "pool_active_workers", "queue_jobs", "queue_capacity_jobs",
+                 "rejections_total",
                  "job_wait_seconds_count", "job_run_seconds_count"):
         assert samples[name + '{pool="default"}'] == 1, name
     assert samples['jobs_finished_total{pool="default",state="failed"}'] == 1

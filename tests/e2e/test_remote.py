@@ -72,7 +72,8 @@ def test_a_token_file_as_an_editor_saves_it_works(secure):
 def test_grpcurl_works_over_tls_with_a_token_and_not_without(secure):
     if not (grpcurl := shutil.which("grpcurl", path=f"{ROOT}/build/tools/bin:{os.environ['PATH']}")):
         pytest.skip("grpcurl is not installed")
-    command = [grpcurl, "-cacert", secure.work / "ca.pem", "-d", '{"job": {"handler": {"name": "echo", "payload": "aGk="}}}']
+    command = [grpcurl, "-cacert", secure.work / "ca.pem", "-d",
+               '{"job": {"handler": {"name": "echo", "payload": "aGk="}}}']
     target = [secure.address, "poold.v1.JobService/Run"]
     header = ["-H", "authorization: Bearer " + token(secure, "curl", "call")]
     assert b'"result": "aGk="' in subprocess.check_output(command + header + target)
@@ -191,7 +192,8 @@ def test_a_client_in_another_network_namespace_gets_in(daemon):
     script = f"""
         ip link add far type veth peer name near netns {daemon.process.pid}
         ip address add 192.0.2.2/24 dev far && ip link set far up
-        nsenter --target {daemon.process.pid} --net sh -c 'ip address add 192.0.2.1/24 dev near; ip link set near up'
+        nsenter --target {daemon.process.pid} --net ip address add 192.0.2.1/24 dev near
+        nsenter --target {daemon.process.pid} --net ip link set near up
         exec {BIN}/poolctl --server 192.0.2.1:{daemon.port()} --ca {authority} run -- echo hello"""
     env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "POOLD_TOKEN": token(daemon, "far", "run")}
     assert subprocess.check_output(

@@ -149,7 +149,8 @@ def test_statistics_count_outcomes_and_times(single):
 
 def test_resize_says_when_it_will_not_change_how_many_jobs_run(single):
     assert "only when the queue is full, at 100000 jobs" in single.ctl("resize", "--max", 4).err
-    assert single.ctl("resize", "--size", 2).err == single.ctl("resize", "--max", 3, "--growth", "eager").err == ""
+    assert single.ctl("resize", "--size", 2).err == single.ctl("resize", "--max", 3, "--growth",
+                                                               "eager").err == ""
     for _ in range(4):
         single.submit_blocked()
     assert "3 go on until the queue is empty" in single.ctl("resize", "--core", 1).err

@@ -137,3 +137,21 @@ def test_a_store_of_format_1_opens_whole(daemon):
     assert daemon.stats()["overridden"] == ["core_size", "max_size"]
     assert "belongs to job 2" in daemon.ctl("submit", "--key", "two", "--", "true", status=64).err
     assert daemon.submit("--", "true") == 8
+
+
+def test_a_store_of_format_2_opens_whole(daemon):
+    shutil.copytree(ROOT / "tests/fixtures/store-2", daemon.state_dir)
+    assert daemon.start().states() == [
+        "SUCCEEDED", "SUCCEEDED", "FAILED", "FAILED", "SCHEDULED", "SCHEDULED", "QUEUED", "SCHEDULED"]
+    assert daemon.ctl("logs", 1).stdout == b"".join(b"%d\n" % number for number in range(1, 8001))
+    assert daemon.ctl("logs", 2).out == "payload"
+    assert [daemon.ctl("logs", "--attempt", attempt, 3).out for attempt in (1, 2)] == ["1\n", "2\n"]
+    assert [job["id"] for job in daemon.json("list", "--label", "team=a")] == ["4", "3"]
+    assert "belongs to job 2" in daemon.ctl("submit", "--key", "two", "--", "true", status=64).err
+    assert "reporter" in daemon.ctl("token", "list").out and daemon.stats()["paused"]
+    daemon.ctl("resume")
+    daemon.ctl("wait", 7, 8)
+    assert daemon.ctl("logs", 7).out == "input"
+    daemon.ctl("cancel", 5)
+    daemon.ctl("wait", 6, status=1)
+    assert daemon.ctl("retry", "--state", "failed").out == "9\n"

@@ -156,7 +156,8 @@ def test_a_client_that_leaves_output_unread_is_slowed(daemon, connect):
     bulky = {"jobs": [client.spec("head", "-c", "40000", "/dev/zero")] * 1100, **options}
     requests = queue.SimpleQueue()
     requests.put(bulky)
-    responses = client.jobs.SubmitStream(client.pb.jobs.SubmitStreamRequest(**r) for r in iter(requests.get, None))
+    responses = client.jobs.SubmitStream(client.pb.jobs.SubmitStreamRequest(**r)
+                                         for r in iter(requests.get, None))
     unread = []
     while len(unread) < 1100:
         unread += [outcome.job.id for outcome in next(responses).outcomes]

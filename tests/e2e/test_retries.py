@@ -5,7 +5,8 @@ import datetime
 from harness import eventually, state_of
 
 # Fails until its attempt is the one in $0.
-FLAKY = ["sh", "-c", 'echo "out $POOLD_ATTEMPT"; echo "err $POOLD_ATTEMPT" >&2; [ "$POOLD_ATTEMPT" -ge "$0" ]']
+FLAKY = ["sh", "-c",
+         'echo "out $POOLD_ATTEMPT"; echo "err $POOLD_ATTEMPT" >&2; [ "$POOLD_ATTEMPT" -ge "$0" ]']
 QUICKLY = ["--retry-delay", "1ms"]
 
 
@@ -20,7 +21,8 @@ def test_run_shows_every_attempt_and_exits_as_the_last_did(running):
 
 
 def test_each_attempts_outcome_and_output_are_kept_through_a_restart(running):
-    script = 'case $POOLD_ATTEMPT in 1) seq 20000; exit 7;; 2) echo slow; sleep 600;; 3) exit 1;; esac; echo ok'
+    script = """case $POOLD_ATTEMPT in 1) seq 20000; exit 7;; 2) echo slow; sleep 600;; 3) exit 1;; esac
+                echo ok"""
     job = running.submit("--attempts", 4, *QUICKLY, "--timeout", "500ms", "--shell", "--", script)
     running.ctl("wait", job)
     running.crash()
@@ -84,7 +86,8 @@ def test_a_call_is_retried_too_and_gives_only_its_last_result(daemon):
 
 def test_retry_makes_a_like_job_without_the_old_key(running):
     script = 'cat; echo "$A"; [ -e fixed ]'
-    running.ctl("run", "--key", "k", "--label", "a=b", "--env", "A=1", "--stdin", "-", "--shell", "--", script,
+    running.ctl("run", "--key", "k", "--label", "a=b", "--env", "A=1", "--stdin", "-", "--shell", "--",
+                script,
                 input="in", status=1)
     (running.work / "fixed").touch()
     assert running.ctl("retry", 1).out == "2\n" and running.ctl("logs", "-f", 2).out == "in1\n"

@@ -93,7 +93,8 @@ def test_anothers_job_shows_no_contents_and_cannot_be_touched(daemon, connect):
 
     client = connect(daemon, grpc.insecure_channel(daemon.address))
     metadata = [("authorization", "bearer " + token(daemon, "bob", "run"))]
-    request = client.pb.jobs.SubmitStreamRequest(ids=[int(running)], report_outcomes=True, cancel_on_disconnect=True)
+    request = client.pb.jobs.SubmitStreamRequest(ids=[int(running)], report_outcomes=True,
+                                                 cancel_on_disconnect=True)
     [response] = client.jobs.SubmitStream(iter([request]), metadata=metadata)
     assert response.verdicts[0].error.reason == client.pb.error.ERROR_REASON_NOT_ALLOWED
     daemon.ctl("cancel", running)

@@ -69,13 +69,15 @@ def test_a_dependant_runs_after_the_attempt_that_succeeds(running):
 
 def test_a_failure_cancels_a_whole_chain_and_each_says_why(single):
     single.occupy()
-    chain = "".join(json.dumps({"command": {"argv": ["true"]}, "after": [id]}) + "\n" for id in range(1, 5001))
+    chain = "".join(json.dumps({"command": {"argv": ["true"]}, "after": [id]}) + "\n"
+                    for id in range(1, 5001))
     single.ctl("batch", "--detach", "--jobs", "-", input=chain)
     single.crash()
     single.start().ctl("wait", 5001, status=1)
     assert single.job(2)["error"] == "it was to run after job 1, which ended as lost"
     assert single.states() == ["LOST"] + ["CANCELLED"] * 5000
-    assert "after job 7, which ended as cancelled" in single.ctl("run", "--after", 7, "--", "true", status=125).err
+    assert "after job 7, which ended as cancelled" in single.ctl("run", "--after", 7, "--", "true",
+                                                                 status=125).err
     assert "there is no job 9999" in single.ctl("submit", "--after", 9999, "--", "true", status=66).err
 
 

@@ -15,10 +15,12 @@ class Terminal:
 
     def tmux(self, *args):
         return subprocess.check_output(["tmux", "-u", "-f", "/dev/null", "-S", self.daemon.home / "tmux",
-                                        *map(str, args)], env=self.daemon.env, cwd=self.daemon.work, text=True)
+                                        *map(str, args)], env=self.daemon.env, cwd=self.daemon.work,
+                                       text=True)
 
     def run(self, command, columns=80, rows=24):
-        self.tmux("new-session", "-d", "-x", columns, "-y", rows, "sh", "-c", f'{command}; echo "status $?"; cat')
+        self.tmux("new-session", "-d", "-x", columns, "-y", rows, "sh", "-c",
+                  f'{command}; echo "status $?"; cat')
         return self
 
     def screen(self, *options):

@@ -38,7 +38,8 @@ def test_neither_a_job_nor_any_thread_of_the_daemon_has_a_capability(vm):
 
 def test_a_pool_can_name_its_account_but_not_the_daemons(vm):
     configure(vm, "pools.bobs.user = 'bob'\n")
-    assert vm.run("poolctl run --pool bobs -- sh -c 'id -Gn; pwd'").split() == ["bob", "poold-run", "/home/bob"]
+    assert vm.run("poolctl run --pool bobs -- sh -c 'id -Gn; pwd'").split() == ["bob", "poold-run",
+                                                                                "/home/bob"]
     vm.run(f"echo 'pools.anns.user = \"ann\"' >> {CONFIG}; systemctl reload poold")
     vm.until("poolctl stats --pool anns")
     assert "needs a restart" in vm.run("poolctl run --pool anns -- id", status=64)
@@ -121,7 +122,8 @@ def test_a_queued_job_whose_limit_cannot_be_enforced_waits_for_a_daemon_that_can
 # A job needs a worker's thread, a shim and a process. A resident needs another thread.
 @pytest.mark.parametrize("spare", [0, 1, 2])
 def test_a_shortage_of_threads_or_processes_delays_jobs_and_fails_none(vm, spare):
-    vm.write("/etc/poold/handler.sh", 'echo ready >&3; while read -r job _ <&3; do echo "$job ok 0" >&3; done')
+    vm.write("/etc/poold/handler.sh",
+             'echo ready >&3; while read -r job _ <&3; do echo "$job ok 0" >&3; done')
     configure(vm, "handlers.empty.command = ['sh', 'handler.sh']")
     vm.run(f"poolctl stats; echo $(($(cat {CGROUP}/pids.current) + {spare})) > {CGROUP}/pids.max")
     jobs = vm.run("poolctl submit -- true; poolctl call --detach empty; poolctl submit -- true").split()
