@@ -32,6 +32,8 @@ inline constexpr std::size_t kAttempts = 100;
 inline constexpr std::size_t kPoolNameBytes = 64;
 inline constexpr std::size_t kPoolSize = 4096;
 inline constexpr std::size_t kJobsPerRequest = 10'000;
+/// Of one unfinished job on one stream, by its id or its key.
+inline constexpr std::size_t kRepeats = 100;
 inline constexpr std::size_t kJobsPerPage = 1000;
 inline constexpr std::size_t kRequestBytes = 32 * kMiB;
 /// Open at once, for one account or one remote address.

@@ -61,7 +61,11 @@ class Daemon {
 
   void run() {
     const auto local = std::ranges::find_if(config_.listen, &Address::is_unix);
-    if (local != config_.listen.end()) state_dir_.link_socket(local->socket);
+    if (local != config_.listen.end()) {
+      state_dir_.link_socket(local->socket);
+    } else {
+      spdlog::warn("listen has no unix: address, so only a token or a certificate can make tokens");
+    }
     share_sockets();
     if (metrics_listener_) {
       metrics_listener_->start([this](FileDescriptor connection, const Peer&) {

@@ -15,6 +15,7 @@ target_link_libraries(poolctl_input PUBLIC poold_base)
 add_executable(poolctl
   administering.cc
   batch.cc
+  batch_interruption.cc
   batch_report.cc
   changing.cc
   command_line.cc
@@ -24,6 +25,7 @@ add_executable(poolctl
   feeder.cc
   inspecting.cc
   last_words.cc
+  lookout.cc
   main.cc
   option_groups.cc
   printing.cc

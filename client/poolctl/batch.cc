@@ -3,17 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <csignal>
 #include <map>
 
 #include "base/limits.h"
-#include "client/poolctl/batch_name.h"
+#include "base/sleep.h"
+#include "client/poolctl/batch_interruption.h"
 #include "client/poolctl/batch_report.h"
 #include "client/poolctl/commands.h"
 #include "client/poolctl/describe.h"
 #include "client/poolctl/exit_status.h"
 #include "client/poolctl/feeder.h"
 #include "client/poolctl/last_words.h"
+#include "client/poolctl/lookout.h"
 #include "client/poolctl/printing.h"
 
 namespace poold::ctl {
@@ -29,7 +30,8 @@ class Batch {
   Batch(const Client& client, const Options& options)
       : client_(client),
         options_(options),
-        input_(options, client.is_personal().value()),
+        input_(options, client.is_personal().value(),
+               [&client](const std::string& pool) { client.stats(pool).value(); }),
         stream_(client.open_stream(stream_options(), options.job.wait_for_room.value_or(true)
                                                          ? WhenFull::kWait
                                                          : WhenFull::kFail)),
@@ -38,6 +40,11 @@ class Batch {
   int run() {
     const Result<> heard = attempt([this] {
       const std::jthread ticker = keep_progress_moving();
+      const std::jthread lookout = look_out(client_, options_.job, [this](const std::string& why) {
+        const MutexLock lock(printing_);
+        report_.clear_progress();
+        complain(why);
+      });
       while (std::optional<v1::SubmitStreamResponse> response = stream_.receive().value()) {
         const MutexLock lock(printing_);
         Gathering gathering;
@@ -74,37 +81,12 @@ class Batch {
   // Held for --keep-order. Beyond this, outputs are fetched again when their turn comes.
   static constexpr std::size_t kMostHeldBytes = 16 * kMiB;
 
-  // The daemon cancels an unnamed batch whose client goes in any way. A named one outlasts a
-  // hang-up or a lost connection, so for other ends poolctl does that itself.
-  std::optional<LastWords> cancel_if_interrupted() {
-    if (!options_.batch.name || options_.job.detach) return {};
-    return std::make_optional<LastWords>(std::vector{SIGINT, SIGTERM, SIGPIPE}, [this] {
-      stream_.abort();
-      v1::ListJobsRequest request;
-      for (const v1::JobState state :
-           {v1::JOB_STATE_QUEUED, v1::JOB_STATE_SCHEDULED, v1::JOB_STATE_RUNNING})
-        request.add_states(state);
-      request.set_own(true);
-      request.set_brief(true);
-      (*request.mutable_labels())[kBatchLabel] = *options_.batch.name;
-      std::vector<std::uint64_t> ids;
-      const auto collect = [&ids](const v1::Job& job) { return ids.emplace_back(job.id()) != 0; };
-      // The first call comes back after the commit of any jobs that were on their way.
-      if (client_.cancel_all(std::array{std::uint64_t{0}}, [](const v1::Verdict&) {}) &&
-          client_.list(request, collect)) {
-        std::ignore = client_.cancel_all(ids, [](const v1::Verdict&) {});
-      }
-    });
-  }
-
   // While no job ends, the rate falls and the time left grows.
   std::jthread keep_progress_moving() {
     if (!report_.shows_progress()) return {};
     return std::jthread([this](const std::stop_token& stop) {
-      std::condition_variable_any only_the_stop;
-      MutexLock lock(printing_);
-      while (!only_the_stop.wait_for(lock, stop, std::chrono::milliseconds(500),
-                                     [&stop] { return stop.stop_requested(); })) {
+      while (sleep_unless_stopped(std::chrono::milliseconds(500), stop)) {
+        const MutexLock lock(printing_);
         std::ignore = attempt([this] { report_.show_progress(feeder_.progress()); });
       }
     });
@@ -129,6 +111,7 @@ class Batch {
 
   void hear(const v1::Verdict& verdict) {
     feeder_.hear(verdict);
+    last_line_heard_ = std::max(last_line_heard_, feeder_.line_of(verdict.index()));
     v1::Outcome all_there_is;
     all_there_is.set_index(verdict.index());
     if (verdict.has_error()) {
@@ -207,10 +190,11 @@ class Batch {
       status = kSomeJobDidNotSucceed;
     }
     for (const auto& [reason, refusal] : refusals_) {
-      complain(fmt::format("{} (not submitted{}: line{} {}{})", refusal.error.message(),
-                           reason == v1::ERROR_REASON_OUTCOME_UNKNOWN ? " again" : "",
-                           refusal.lines.size() == 1 ? "" : "s", ranges_of(refusal.lines),
-                           stops_batch(reason) ? ", and any that had yet to be read" : ""));
+      complain(fmt::format(
+          "{} (not submitted{}: line{} {}{})", refusal.error.message(),
+          reason == v1::ERROR_REASON_OUTCOME_UNKNOWN ? " again" : "",
+          refusal.lines.size() == 1 ? "" : "s", ranges_of(refusal.lines),
+          stops_batch(reason) ? fmt::format(", and any after line {}", last_line_heard_) : ""));
       status = exit_status_of(refusal.error);
     }
     if (const std::optional<Error> bad = feeder_.bad_input()) {
@@ -226,7 +210,7 @@ class Batch {
   const Options& options_;
   BatchInput input_;
   JobStream stream_;
-  const std::optional<LastWords> last_words_ = cancel_if_interrupted();
+  const std::optional<LastWords> last_words_ = cancel_if_interrupted(client_, options_, stream_);
   Feeder feeder_;
   Mutex printing_;
   BatchReport report_{client_, options_};
@@ -236,6 +220,7 @@ class Batch {
   std::size_t held_bytes_ = 0;
   std::uint64_t presented_ = 0;
 
+  std::uint64_t last_line_heard_ = 0;
   bool was_drained_ = false;
   std::map<v1::ErrorReason, Refusal> refusals_;
 };

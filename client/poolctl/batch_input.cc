@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/limits.h"
 #include "base/spec_rules.h"
@@ -45,14 +46,21 @@ v1::JobSpec parse_spec(const std::string& json) {
 
 }  // namespace
 
-BatchInput::BatchInput(const Options& options, bool is_personal)
+BatchInput::BatchInput(const Options& options, bool is_personal,
+                       const std::function<void(const std::string&)>& require_pool)
     : options_(options), file_(input_name(options)), specs_(options.job, is_personal) {
   if (!options.job.command.empty()) template_.emplace(options.job.command, options.job.shell);
   if (!options.batch.jobs) shared_env_ = specs_.take_shared_env();
   // A file that can be read twice is checked to its end before any of it is submitted.
   if (struct stat status{}; fstat(file_.descriptor(), &status) == 0 && S_ISREG(status.st_mode)) {
     const off_t start = lseek(file_.descriptor(), 0, SEEK_CUR);
-    read([&count = count_.emplace()](const v1::JobSpec&, std::uint64_t) { ++count; }, {});
+    std::set<std::string> pools;
+    const auto check_pool = [&, &count = count_.emplace()](const v1::JobSpec& spec, std::uint64_t) {
+      ++count;
+      const std::string& pool = spec.has_handler() ? spec.handler().name() : spec.pool();
+      if (options.batch.jobs && !pool.empty() && pools.insert(pool).second) require_pool(pool);
+    };
+    read(check_pool, {});
     lseek(file_.descriptor(), start, SEEK_SET);
   }
 }

@@ -16,8 +16,10 @@ class BatchInput {
  public:
   using Sink = std::function<void(v1::JobSpec, std::uint64_t line_number)>;
 
-  /// Throws Failure for options that do not go together, and for a bad line in a file.
-  BatchInput(const Options& options, bool is_personal);
+  /// Throws Failure for options that do not go together, and for a bad line in a file. So must
+  /// `require_pool`, for one that the daemon lacks.
+  BatchInput(const Options& options, bool is_personal,
+             const std::function<void(const std::string&)>& require_pool);
 
   /// Reads to the end, or until `stop`. Throws a Failure that names a bad line.
   void read(const Sink& sink, const std::stop_token& stop);

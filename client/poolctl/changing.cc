@@ -10,6 +10,7 @@
 #include "client/poolctl/commands.h"
 #include "client/poolctl/describe.h"
 #include "client/poolctl/exit_status.h"
+#include "client/poolctl/lookout.h"
 #include "client/poolctl/printing.h"
 #include "client/poolctl/selecting.h"
 
@@ -94,6 +95,9 @@ int retry(const Client& client, const Options& options) {
         if (!tally.count(verdict)) continue;
         print(options.json ? json_line(client.get(verdict.id()).value())
                            : fmt::format("{}\n", verdict.id()));
+        if (verdict.state() == JOB_STATE_SCHEDULED && !options.selection.ids.empty()) {
+          if (Result<v1::Job> job = client.get(verdict.id())) warn_if_doomed(client, job.value());
+        }
       }
       gathering.flush();
     }

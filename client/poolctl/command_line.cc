@@ -137,7 +137,7 @@ class Parser {
     add_filters(waiting, selection);
 
     App& showing = add("show", show, "Show one job", "poolctl show 17");
-    add_ids(showing, "ID", selection.ids, "The job")->required()->expected(1);
+    add_ids(showing, "ID", selection.ids, "The job")->required();
     showing.add_flag("--env", options_.show_env, "Show its environment too");
 
     App& listing =
@@ -148,7 +148,7 @@ class Parser {
 
     App& reading =
         add("logs", logs, "Print a job's stdout and stderr", "poolctl logs -f --tail 20 17");
-    add_ids(reading, "ID", selection.ids, "The job")->required()->expected(1);
+    add_ids(reading, "ID", selection.ids, "The job")->required();
     reading.add_flag("-f,--follow", options_.follow, "Go on until the job has finished");
     add_number(reading, "--attempt", options_.attempt, "Of this attempt. Default: the latest");
     add_number(reading, "--tail", options_.tail, "Only the last N lines of each");
@@ -158,7 +158,7 @@ class Parser {
     for (App* const changing :
          {&add("cancel", cancel, "Cancel jobs", "poolctl cancel --pool video --state queued"),
           &add("retry", retry, "Make new jobs from finished ones, and print their ids",
-               "poolctl retry --label night=3 --state failed"),
+               "poolctl retry --label night=3"),
           &add("remove", remove, "Delete finished jobs, with their output",
                "poolctl remove --state succeeded")}) {
       add_ids(*changing, "ID", options_.selection.ids, "The jobs, such as 4 7-9");

@@ -130,9 +130,12 @@ void add_history(Table& table, const v1::Job& job) {
 int wait(const Client& client, const Options& options) {
   client.connect().value();
   // The selection is made first: a job may leave the chosen states while we wait for another.
+  v1::ListJobsRequest request = request_for(options.selection);
+  request.set_not_retried(true);
   const Selected selected = select(
-      client, options.selection, request_for(options.selection),
+      client, options.selection, request,
       [&options](v1::JobState state) { return options.json || state != v1::JOB_STATE_SUCCEEDED; });
+  if (!selected.matches_any && !request.labels().empty()) complain("no job matches");
   return selected.ids.empty()
              ? selected.status
              : std::max(selected.status, await_all(client, selected.ids, options.json));

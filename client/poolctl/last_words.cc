@@ -20,11 +20,11 @@ void ring(int signal) {
 
 }  // namespace
 
-LastWords::LastWords(std::vector<int> signals, std::function<void()> action)
+LastWords::LastWords(std::vector<int> signals, std::function<void(int)> action)
     : signals_(std::move(signals)), pipe_(make_pipe()), thread_([this, action = std::move(action)] {
         int signal = 0;
         if (read(pipe_.first.get(), &signal, sizeof signal) != sizeof signal) return;
-        action();
+        action(signal);
         raise(signal);
       }) {
   doorbell = pipe_.second.get();

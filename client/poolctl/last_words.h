@@ -12,7 +12,7 @@ namespace poold::ctl {
 /// second one does not wait for that, and one that poolctl was started ignoring stays ignored.
 class LastWords {
  public:
-  LastWords(std::vector<int> signals, std::function<void()> action);
+  LastWords(std::vector<int> signals, std::function<void(int signal)> action);
   /// Never returns if one of the signals has come.
   ~LastWords();
   LastWords(const LastWords&) = delete;

@@ -49,7 +49,7 @@ void add_global_options(App& app, Options& options) {
             app, "--server", "ADDRESS", options.server.address,
             "unix:PATH, HOST:PORT or a saved name. Default: $POOLD_SERVER, else your own daemon"),
         add_text(app, "--token-file", "FILE", options.server.token_file,
-                 "A token. Default: $POOLD_TOKEN"),
+                 "A token. Default: a saved server's, else $POOLD_TOKEN"),
         add_text(app, "--ca", "FILE", options.server.ca, "The daemon's certificate, or its CA's"),
         add_text(app, "--cert", "FILE", options.server.cert, "A client certificate"),
         add_text(app, "--cert-key", "FILE", options.server.cert_key, "Its key"),
@@ -74,7 +74,7 @@ void add_job_options(App& app, JobOptions& job) {
   add_text(app, "--delay", "DURATION", job.delay, "Queue it after this long");
   add_text(app, "--at", "TIME", job.at, "Queue it then, such as 03:00 or 2030-07-01T09:30")
       ->excludes("--delay");
-  add_ids(app, "--after", job.after, "Queue it once these jobs have succeeded")
+  add_ids(app, "--after", job.after, "Queue it once these jobs have succeeded, such as 4,7-9")
       ->type_name("ID")
       ->allow_extra_args(false);
   add_labels(app, job.labels, "For finding it again");

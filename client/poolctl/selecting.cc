@@ -41,6 +41,7 @@ Selected select(const Client& client, const Selection& selection, v1::ListJobsRe
   }
   Selected selected;
   const auto consider = [&](const v1::Job& job) {
+    selected.matches_any = true;
     if (!is_wanted || is_wanted(job.state())) selected.ids.push_back(job.id());
     return true;
   };

@@ -18,6 +18,7 @@ void for_each_match(const Client& client, const v1::ListJobsRequest& request,
 
 struct Selected {
   std::vector<std::uint64_t> ids;  ///< Newest first.
+  bool matches_any = false;        ///< Wanted or not.
   int status = 0;  ///< Not 0 if one that was named has expired, which has been reported.
 };
 

@@ -173,7 +173,8 @@ v1::JobSpec SpecMaker::make(const std::vector<std::string>& argv) const {
 v1::JobSpec SpecMaker::make_call(std::string payload) const {
   v1::JobSpec spec;
   spec.mutable_handler()->set_name(*handler_);
-  spec.mutable_handler()->set_payload(input_ ? *input_ : std::move(payload));
+  if (input_) payload = *input_;
+  spec.mutable_handler()->set_payload(std::move(payload));
   return with_options(std::move(spec));
 }
 

@@ -9,6 +9,7 @@
 #include "client/poolctl/commands.h"
 #include "client/poolctl/describe.h"
 #include "client/poolctl/exit_status.h"
+#include "client/poolctl/lookout.h"
 #include "client/poolctl/printing.h"
 #include "client/poolctl/spec_maker.h"
 
@@ -34,6 +35,10 @@ class Attachment {
     heard_ = stream_.receive().value().value();
     if (heard_.verdicts(0).has_error()) throw Failure(heard_.verdicts(0).error());
     id_ = heard_.verdicts(0).id();
+    lookout_ = look_out(client, job, [&client, id = id_](const std::string& why) {
+      if (Result<v1::Job> now = client.get(id); now && now->state() == v1::JOB_STATE_QUEUED)
+        complain(why);
+    });
   }
   ~Attachment() { stream_.abort(); }
   Attachment(const Attachment&) = delete;
@@ -72,11 +77,13 @@ class Attachment {
   v1::SubmitStreamResponse heard_;
   std::uint64_t id_ = 0;
   std::jthread receiver_;
+  std::jthread lookout_;
 };
 
 int print_id(const Client& client, v1::JobSpec spec, const Options& options) {
   const v1::Job job = client.submit(std::move(spec), when_full(options.job)).value();
   print(options.json ? json_line(job) : fmt::format("{}\n", job.id()));
+  warn_if_doomed(client, job);
   if (job.state() != v1::JOB_STATE_DISCARDED) return 0;
   complain(outcome_of(job));
   return exit_status_of(job);

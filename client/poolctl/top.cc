@@ -68,7 +68,7 @@ class Screen {
   Mutex mutex_;
   bool restored_ POOLD_GUARDED_BY(mutex_) = false;
   std::string shown_ POOLD_GUARDED_BY(mutex_);
-  const LastWords last_words_{{SIGINT, SIGTERM, SIGQUIT}, [this] { restore(); }};
+  const LastWords last_words_{{SIGINT, SIGTERM, SIGQUIT}, [this](int) { restore(); }};
 };
 
 void look(const Client& client, const Selection& selection, Dashboard& dashboard) {

@@ -14,7 +14,9 @@ def serve(handle: Callable[[bytes], bytes]) -> None:
             job, length = header.split()
             payload = requests.read(int(length))
             try:
-                word, reply = b"ok", memoryview(handle(payload)).tobytes()
+                word, reply = b"ok", handle(payload)
+                if not isinstance(reply, bytes | bytearray):
+                    raise TypeError(f"a handler must return bytes, not {type(reply).__name__}")
             except Exception as error:
                 traceback.print_exc()
                 word, reply = b"error", repr(error).encode(errors="replace")

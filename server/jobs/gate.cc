@@ -27,14 +27,24 @@ void require_within_ceilings(const Job& job, const PoolConfig& pool) {
   require(wanted.processes(), most.processes(), "processes", std::to_string(most.processes()));
 }
 
+// Whether a retry is of a command is not known until it has been filled in.
+void require_role(const Job& job, const Caller& caller) {
+  const bool may_be_call = job.is_call || job.is_blank_retry;
+  if (const v1::Role needed = may_be_call ? v1::ROLE_CALL : v1::ROLE_RUN; caller.role < needed)
+    throw Failure(
+        role_needed(may_be_call ? "calling a handler" : "running a command", needed, caller));
+}
+
 }  // namespace
 
 void Gate::admit(Submission submission) {
   const JobPtr& job = submission.job;
   bool is_scheduled = false;
   try {
+    const Caller& caller = submission.subscription.subscriber->caller;
+    require_role(*job, caller);
     if (answer_known_key(submission, store_, ledger_)) return;
-    is_scheduled = check(job, submission.subscription.subscriber->caller);
+    is_scheduled = check(job, caller);
   } catch (const Failure& failure) {
     submission.subscription.refuse(failure.error());
     return;
@@ -51,10 +61,9 @@ void Gate::admit(Submission submission) {
 
 // Throws Failure unless the job may be offered to its pool. True if it is to be scheduled instead.
 bool Gate::check(const JobPtr& job, const Caller& caller) {
-  if (job->is_blank_retry) retries_.fill_in(job, caller);
-  if (const v1::Role needed = job->is_call ? v1::ROLE_CALL : v1::ROLE_RUN; caller.role < needed) {
-    throw Failure(
-        role_needed(job->is_call ? "calling a handler" : "running a command", needed, caller));
+  if (job->is_blank_retry) {
+    retries_.fill_in(job, caller);
+    require_role(*job, caller);
   }
   if (closed_) throw Failure(*closed_);
   Pool& pool = pools_.configured(std::string(job->pool_name()), job->is_call);

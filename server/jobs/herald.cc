@@ -24,6 +24,16 @@ void check_access(const StoredJob& job, const Subscription& subscription) {
   }
 }
 
+// A job's place in a queue bounds nothing if one stream may wait for it any number of times.
+void check_repeats(Job& job, const Subscription& subscription) {
+  if (!subscription.subscriber->jobs.contains(&job)) return;
+  const std::size_t count =
+      1 + std::ranges::count(job.subscriptions, subscription.subscriber, &Subscription::subscriber);
+  if (count > limits::kRepeats)
+    throw Failure(
+        limit_exceeded("times that a stream names one unfinished job", limits::kRepeats, count));
+}
+
 bool has_ended(const v1::Job& status, std::uint32_t attempt) {
   return is_final(status.state()) ||
          (attempt > 0 && std::cmp_less_equal(attempt, status.earlier_attempts_size()));
@@ -68,6 +78,7 @@ void OutputFiles::remove_all(std::uint64_t id, std::uint32_t attempts) const {
 
 void Herald::subscribe(Job& job, Subscription subscription) {
   check_access(job, subscription);
+  check_repeats(job, subscription);
   if (job.stored) {
     if (job.changed) {
       answer(job, store_.load(job.id(), Store::Detail::kSummary), subscription);
@@ -131,7 +142,8 @@ void Herald::answer(Job& job, const StoredJob& record, Subscription& subscriptio
     const bool holds = record.is_call
                            ? status.stdout_bytes() + status.stderr_bytes() > kBulkyResultBytes
                            : subscription.holds_job;
-    if (holds || subscriber.wants_output) outcome.hold = holds_.on(status.id());
+    if (holds || subscriber.wants_output || record.encoded_spec.size() > kBulkySpecBytes)
+      outcome.hold = holds_.on(status.id());
     subscriber.deliver(std::move(outcome));
   }
 }

@@ -41,6 +41,10 @@ class Herald {
 
   /// The job's output, for its attempt that is running or is the next.
   const std::shared_ptr<Output>& output_of(Job& job) const;
+  /// No stream is to wait for the output of this job, which is being removed, to be read.
+  void write_off(std::uint64_t id) {
+    if (is_held(id)) holds_.on(id)->output_was_read = true;
+  }
   [[nodiscard]] bool is_held(std::uint64_t id) const { return holds_.contains(id); }
 
  private:

@@ -9,7 +9,7 @@ namespace poold {
 
 /// For as long as anyone has a job's hold, retention spares the job.
 struct Hold {
-  std::atomic<bool> output_was_read = false;  ///< To its end, by someone.
+  std::atomic<bool> output_was_read = false;  ///< By someone, as far as it ever can be.
 };
 
 /// The holds that exist. For the writer's thread; any thread may let go of one.

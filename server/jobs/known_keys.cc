@@ -52,6 +52,17 @@ void require_original_not_expired(const Submission& resent, const History& histo
       "the job may have run and expired while the connection was lost, so it was not run again"));
 }
 
+// The last of the retries that its own caller has made of a job, and that is still kept.
+v1::Job latest_retry_of(std::uint64_t id, Store& store) {
+  StoredJob job = store.load(id, Store::Detail::kSummary);
+  while (const std::uint64_t next = store.retried_as(job.status.id())) {
+    Result<StoredJob> retry = attempt([&] { return store.load(next, Store::Detail::kSummary); });
+    if (!retry || retry->caller != job.caller) break;
+    job = std::move(retry).value();
+  }
+  return job.status;
+}
+
 }  // namespace
 
 bool answer_known_key(const Submission& submission, Store& store, Ledger& ledger) {
@@ -69,15 +80,17 @@ bool answer_known_key(const Submission& submission, Store& store, Ledger& ledger
   }
   if (!submission.resume) {
     require_same(store.load(*id, Store::Detail::kEverything), job);
-  } else if (!submission.first_sent_ago && !job.is_blank_retry) {
-    // A resend must not do this: the job that failed may be the one that it made the first time.
-    const v1::JobState state = store.load(*id, Store::Detail::kSummary).status.state();
-    if (is_final(state) && state != v1::JOB_STATE_SUCCEEDED) {
-      job.status.set_retry_of(*id);
-      return false;
-    }
+    ledger.subscribe(*id, submission.subscription);
+    return true;
   }
-  ledger.subscribe(*id, submission.subscription);
+  const v1::Job latest = latest_retry_of(*id, store);
+  // A resend must not do this: the job that failed may be the one that it made the first time.
+  if (!submission.first_sent_ago && !job.is_blank_retry && is_final(latest.state()) &&
+      latest.state() != v1::JOB_STATE_SUCCEEDED) {
+    job.status.set_retry_of(latest.id());
+    return false;
+  }
+  ledger.subscribe(latest.id(), submission.subscription);
   return true;
 }
 

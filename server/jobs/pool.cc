@@ -92,7 +92,7 @@ void Pool::configure(const PoolConfig* config) {
 }
 
 void Pool::set_paused(bool paused) {
-  override_.paused = paused;
+  is_paused_ = override_.paused = paused;
   if (paused || !config_) {
     executor_.pause();
   } else {

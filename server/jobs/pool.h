@@ -80,6 +80,7 @@ class Pool {
 
   /// Brings `known` up to date, and takes no lock unless it is behind.
   void refresh(std::shared_ptr<const PoolConfig>& known) const;
+  [[nodiscard]] bool is_paused() const { return is_paused_; }
   [[nodiscard]] Residence& residence() { return residence_; }
   [[nodiscard]] Departures& departures() { return departures_; }
 
@@ -96,6 +97,7 @@ class Pool {
   std::shared_ptr<const PoolConfig> config_;
   std::atomic<const PoolConfig*> current_config_ = nullptr;
   PoolOverride override_;
+  std::atomic<bool> is_paused_ = false;  // The override's, for the workers.
   v1::PoolSettings settings_;
   std::uint64_t last_ticket_ = 0;
   Tally tally_;

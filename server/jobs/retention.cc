@@ -91,6 +91,7 @@ Finished Retention::removable(const v1::Job& job) {
 }
 
 void Retention::remove(std::vector<Finished> jobs, Task done) {
+  for (const Finished& job : jobs) ledger_.herald().write_off(job.id);
   Step step;
   step.jobs = std::move(jobs);
   carry_out(std::move(step), std::move(done));
@@ -137,7 +138,7 @@ void Retention::choose_by_age(Step& step) {
       step.next_look = std::min(step.next_look, left);
       return false;
     }
-    if (!passes_over(job, step)) step.jobs.push_back(std::move(job));
+    if (!passes_over(job, step)) step.jobs.push_back(job);
     return true;
   });
 }
@@ -169,7 +170,7 @@ void Retention::choose_by_pressure(Step& step) {
     // A held job counts as gone, or the jobs after it would go in its stead.
     --left.jobs;
     left.bytes -= std::min(left.bytes, job.bytes);
-    if (!passes_over(job, step)) step.jobs.push_back(std::move(job));
+    if (!passes_over(job, step)) step.jobs.push_back(job);
     return true;
   });
 }

@@ -17,6 +17,8 @@ struct Job;
 
 /// A result of more than this comes with a hold, so that it can be dropped and fetched again.
 inline constexpr std::size_t kBulkyResultBytes = 256;
+/// So does an outcome whose spec has more than this.
+inline constexpr std::size_t kBulkySpecBytes = 4096;
 
 /// News of a job. It tells only of what has been committed.
 struct Notice {

@@ -55,7 +55,7 @@ std::optional<std::stop_token> Supervisor::clear_in_haste(const JobPtr& job) {
     writer_.wake();
     job->claim.wait(Claim::kUnstored);
   }
-  if (job->claim != Claim::kOpen || !starting_ || disk_.is_low() ||
+  if (job->claim != Claim::kOpen || !starting_ || job->pool->is_paused() || disk_.is_low() ||
       unrecorded_bytes_ > kMostUnrecordedBytes) {
     return {};
   }
@@ -97,7 +97,6 @@ void Supervisor::report(const JobPtr& job, CallEnding ending, bool was_hasty) {
 bool Supervisor::holds_back(const JobPtr& job) {
   if (job->state() != v1::JOB_STATE_QUEUED) return false;
   if (job->revoke_claim()) return true;
-  job->claim = Claim::kWriter;
   std::ignore = disk_.check();  // For the workers to see.
   begin(job, job->claimed_at);
   return false;
@@ -144,6 +143,7 @@ void Supervisor::start(const JobPtr& job, std::promise<std::optional<Clearance>>
 
 // A command's worker watches its time. A call's worker may be inside the handler.
 void Supervisor::begin(const JobPtr& job, Time when) {
+  job->claim = Claim::kWriter;  // So only a first attempt is ever hasty.
   ledger_.move(job, v1::JOB_STATE_RUNNING, when);
   if (!job->is_call || !job->pool->config()) return;
   if (const std::optional<Duration> timeout = timeout_of(*job, *job->pool->config())) {
@@ -211,11 +211,10 @@ void Supervisor::stop(const JobPtr& job, v1::JobState state, std::string why) {
   if (holds_back(job) || job->state() != v1::JOB_STATE_RUNNING) return;
   // A job that is already being stopped for another reason must not be retried after a
   // cancellation.
-  if (is_stopping(job->status) &&
-      !(state == v1::JOB_STATE_CANCELLED &&
-        pause_before_retry(*job, job->status.stopping_as(), job->pool->config().get()))) {
-    return;
-  }
+  const bool prevents_retry =
+      state == v1::JOB_STATE_CANCELLED && is_stopping(job->status) &&
+      pause_before_retry(*job, job->status.stopping_as(), job->pool->config().get());
+  if (is_stopping(job->status) && !prevents_retry) return;
   job->status.set_stopping_as(state);
   job->status.set_error(std::move(why));
   ledger_.touch(job);

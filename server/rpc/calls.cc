@@ -2,8 +2,8 @@
 
 #include <grpc/grpc_security_constants.h>
 #include <spdlog/spdlog.h>
-#include <strings.h>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <vector>
 
 #include "base/digest.h"
@@ -67,8 +67,7 @@ Credentials Calls::credentials_of(const grpc::ServerContext& context) const {
   if (const auto header = metadata.find("authorization"); header != metadata.end()) {
     constexpr std::string_view kScheme = "Bearer ";
     const std::string_view value(header->second.data(), header->second.size());
-    const bool is_bearer = value.size() > kScheme.size() &&
-                           strncasecmp(value.data(), kScheme.data(), kScheme.size()) == 0;
+    const bool is_bearer = boost::istarts_with(value, kScheme, std::locale::classic());
     credentials.token_digest = sha256(is_bearer ? value.substr(kScheme.size()) : "");
   } else if (credentials.peer == nullptr) {
     const std::shared_ptr<const grpc::AuthContext> tls = context.auth_context();

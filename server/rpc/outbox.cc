@@ -10,13 +10,17 @@ namespace {
 
 // With this many responses unsent, outcomes leave a command's output out...
 constexpr std::size_t kManyResponses = 8;
-// ...and with this many, those that have a bulky result wait in the store.
+// ...and with this many, those that are bulky wait in the store.
 constexpr std::size_t kMostResponses = 32;
 // Of output that retention is sparing for this client.
 constexpr std::size_t kMostUnreadJobs = 1024;
 constexpr std::uint64_t kMostUnreadBytes = kGiB;
 // Besides its job's spec, error and data.
 constexpr std::size_t kBytesPerItem = 32;
+
+bool is_bulky(const v1::Job& job) {
+  return job.result().size() > kBulkyResultBytes || job.spec().ByteSizeLong() > kBulkySpecBytes;
+}
 
 }  // namespace
 
@@ -34,11 +38,10 @@ void Outbox::add_verdict(Notice& notice) {
 }
 
 bool Outbox::add_outcome(Notice& notice, bool will_read_output) {
-  if (notice.job && notice.job->result().size() > kBulkyResultBytes &&
-      responses_.size() >= kMostResponses) {
+  if (responses_.size() >= kMostResponses && notice.job && is_bulky(notice.job.value())) {
     postponed_.push_back({.index = notice.tag,
                           .id = notice.job->id(),
-                          .bytes = notice.job->result().size(),
+                          .bytes = notice.job->ByteSizeLong(),
                           .is_brief = !notice.job->has_spec(),
                           .hold = std::move(notice.hold)});
     return false;
@@ -64,7 +67,10 @@ void Outbox::hold_until_read(std::shared_ptr<Hold> hold, const v1::Outcome& outc
   const v1::Job& job = outcome.job();
   const std::uint64_t sent =
       outcome.stdout_data().size() + outcome.stderr_data().size() + job.result().size();
-  if (const std::uint64_t all = job.stdout_bytes() + job.stderr_bytes(); sent < all) {
+  // A call's error is in its outcome, so no client is expected to read it.
+  const std::uint64_t all =
+      job.stdout_bytes() + (job.spec().has_handler() ? 0 : job.stderr_bytes());
+  if (sent < all) {
     unread_.push_back({.hold = hold, .bytes = all});
   }
   latest_ = std::move(hold);

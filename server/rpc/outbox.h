@@ -12,7 +12,7 @@ namespace poold::rpc {
 /// What a stream has yet to send, in bounded memory however slowly its client reads.
 class Outbox {
  public:
-  /// An outcome whose result was dropped, and must be asked for again.
+  /// A bulky outcome that was dropped, and must be asked for again.
   struct Postponed {
     std::uint64_t index = 0;
     std::uint64_t id = 0;

@@ -51,7 +51,11 @@ class ReadOutput {
     if (!cursor_ || !cursor_->reads(output_))
       cursor_ = std::make_shared<OutputCursor>(output_, place_);
     engine_.read<std::optional<Response>>(
-        [cursor = cursor_](Store&) { return cursor->next(); },
+        [cursor = cursor_, hold = hold_](Store&) {
+          Result<std::optional<Response>> piece = attempt([&] { return cursor->next(); });
+          if (!piece) hold->output_was_read = true;
+          return std::move(piece).value();
+        },
         call_->on_reply<std::optional<Response>>(
             [this, was_whole = job_.has_value()](std::optional<Response> piece) {
               if (piece) {
@@ -77,7 +81,7 @@ class ReadOutput {
   void catch_up(bool was_whole) {
     busy_ = false;
     if (!was_whole) return job_ ? read() : cursor_->when_more(wake_);
-    if (place_.follow() && !(is_final(job_->state()) && place_.attempt() >= job_->attempts())) {
+    if (place_.follow() && (!is_final(job_->state()) || place_.attempt() < job_->attempts())) {
       place_.set_attempt(place_.attempt() + 1);
       place_.clear_stdout_offset();
       place_.clear_stderr_offset();

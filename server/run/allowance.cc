@@ -27,6 +27,14 @@ Allowance::Share Allowance::take(const std::stop_token& stop) {
   return Share(this);
 }
 
+// Fewer than half, since idle workers may have the other half.
+Allowance::Tenancy Allowance::try_settle() {
+  const MutexLock lock(mutex_);
+  if (tenants_ > 0 && 2 * (tenants_ + 1) >= shares_within_limit()) return {};
+  ++tenants_;
+  return Tenancy(this);
+}
+
 // So idle workers never hold more than half of them.
 bool Allowance::is_scarce() const {
   const MutexLock lock(mutex_);
@@ -37,6 +45,11 @@ void Allowance::GiveBack::operator()(Allowance* allowance) const {
   const MutexLock lock(allowance->mutex_);
   --allowance->taken_;
   allowance->given_back_.notify_one();
+}
+
+void Allowance::Vacate::operator()(Allowance* allowance) const {
+  const MutexLock lock(allowance->mutex_);
+  --allowance->tenants_;
 }
 
 }  // namespace poold

@@ -14,12 +14,20 @@ class Allowance {
   struct GiveBack {
     void operator()(Allowance* allowance) const;
   };
+  struct Vacate {
+    void operator()(Allowance* allowance) const;
+  };
 
  public:
   using Share = std::unique_ptr<Allowance, GiveBack>;
 
   /// Waits for a share. Null if `stop` comes first.
   [[nodiscard]] Share take(const std::stop_token& stop);
+
+  /// The right to keep a share for as long as a process lives. Null if so many have it that jobs
+  /// could be left with none.
+  using Tenancy = std::unique_ptr<Allowance, Vacate>;
+  [[nodiscard]] Tenancy try_settle();
 
   /// Whether a share should be given back between jobs.
   [[nodiscard]] bool is_scarce() const;
@@ -29,6 +37,7 @@ class Allowance {
   std::condition_variable_any given_back_;
   std::size_t total_ POOLD_GUARDED_BY(mutex_) = 1;
   std::size_t taken_ POOLD_GUARDED_BY(mutex_) = 0;
+  std::size_t tenants_ POOLD_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace poold

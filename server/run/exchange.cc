@@ -47,20 +47,21 @@ class Request {
 // It reads while it sends, since a handler may begin its reply before it has all of the payload.
 std::variant<HandlerReply, Silence> exchange(int channel, std::uint64_t job_id,
                                              std::string_view payload) {
+  if (char stray = 0; recv(channel, &stray, 1, MSG_DONTWAIT) >= 0) return Silence::kNeverSent;
   Request request(job_id, payload);
   if (!request.send_more(channel)) return Silence::kNeverSent;
   ReplyReader reader(job_id);
   std::array<char, 64 * kKiB> buffer;  // NOLINT(*-member-init): recv() fills it.
   for (bool can_send = true;;) {
+    // Blocked in recv, it would also be woken when the handler reads the request.
+    std::array ready{readable(channel)};
+    if (can_send && !request.is_sent()) ready[0].events |= POLLOUT;
+    poll_until(ready);
+    if ((ready[0].revents & POLLOUT) != 0) can_send = request.send_more(channel);
     const ssize_t count = recv(channel, buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) return Silence::kHungUp;
-    if (count < 0) {
-      // Blocked in recv, it would also be woken when the handler reads the request.
-      std::array ready{readable(channel)};
-      if (can_send && !request.is_sent()) ready[0].events |= POLLOUT;
-      poll_until(ready);
-      if ((ready[0].revents & POLLOUT) != 0) can_send = request.send_more(channel);
-    } else if (auto reply = reader.take({buffer.data(), static_cast<std::size_t>(count)})) {
+    if (count < 0) continue;
+    if (auto reply = reader.take({buffer.data(), static_cast<std::size_t>(count)})) {
       if (request.is_sent() || reply->kind == HandlerReply::Kind::kMishap) return std::move(*reply);
       return HandlerReply{.data = "its handler replied without reading the payload"};
     }

@@ -9,7 +9,7 @@
 namespace poold {
 
 enum class Silence {
-  kNeverSent,  ///< The handler had gone before, and has seen nothing of the job.
+  kNeverSent,  ///< It had gone, or spoken out of turn, and has seen nothing of the job.
   kHungUp,
 };
 

@@ -134,11 +134,17 @@ std::optional<HandlerReply> HandlerProcess::call(std::uint64_t job_id, std::stri
     see_off(0s);
     return HandlerReply();
   }
-  if (reply == nullptr) {
-    const std::string end = see_off(kTimeToExit);
-    if (std::get<Silence>(heard) == Silence::kNeverSent) return {};
-    return HandlerReply{.data = "its handler crashed, or closed descriptor 3: " + end};
+  if (reply == nullptr && std::get<Silence>(heard) == Silence::kNeverSent) {
+    {
+      const MutexLock lock(mutex_);
+      --jobs_;
+    }
+    see_off(kTimeToExit);
+    return {};
   }
+  if (reply == nullptr)
+    return HandlerReply{.data =
+                            "its handler crashed, or closed descriptor 3: " + see_off(kTimeToExit)};
   if (reply->kind == HandlerReply::Kind::kMishap) {
     see_off(0s);
     return std::move(*reply);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/sleep.h"
+
 namespace poold {
 namespace {
 
@@ -17,6 +19,7 @@ Duration pause_after(int failures) {
 
 Resident::Resident(Residence& residence, Launcher& launcher)
     : residence_(residence),
+      allowance_(launcher.allowance()),
       shim_(launcher),
       keeper_([this](const std::stop_token& stop) { keep(stop); }) {}
 
@@ -47,6 +50,8 @@ void Resident::keep(const std::stop_token& stop) {
 
 // Runs one process to its end, and returns what was wrong with it, if anything.
 std::string Resident::keep_one(const Program& program, const std::stop_token& stop) {
+  const Allowance::Tenancy tenancy = allowance_.try_settle();
+  if (!tenancy) return "the daemon's limit on open files leaves no room for another process";
   const Shim::Lease lease = shim_.prepare(stop, [] {});
   if (!lease) return {};
   Result<std::string> problem = attempt([&] {

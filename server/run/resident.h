@@ -42,6 +42,7 @@ class Resident {
   void offer(std::shared_ptr<HandlerProcess> process, bool resting);
 
   Residence& residence_;
+  Allowance& allowance_;
   Shim shim_;                               // The keeper's.
   std::shared_ptr<HandlerProcess> in_use_;  // The worker's.
 

@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "base/limits.h"
+#include "base/sleep.h"
 #include "base/text.h"
 
 namespace poold {
@@ -83,12 +84,6 @@ Ending interpret(const Report& report, const Invocation& invocation) {
 }
 
 }  // namespace
-
-void sleep_unless_stopped(Duration duration, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
-}
 
 bool despite_shortage(const std::stop_token& stop, const std::function<void()>& action) {
   constexpr Duration kLongestPause = 1s;

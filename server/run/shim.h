@@ -47,6 +47,4 @@ class Shim {
 /// Tries until `action` does not throw Failure. False if `stop` comes first.
 bool despite_shortage(const std::stop_token& stop, const std::function<void()>& action);
 
-void sleep_unless_stopped(Duration duration, const std::stop_token& stop);
-
 }  // namespace poold

@@ -106,8 +106,8 @@ class Transaction {
       }
     }
     if (const Number original = job.status.retry_of(); original != 0) {
-      db_.execute("UPDATE jobs SET key = NULL WHERE id = ? AND caller = ? AND key = ?", original,
-                  job.caller, job.key());
+      db_.execute("UPDATE jobs SET key = NULL WHERE caller = ? AND key = ? AND id < ?", job.caller,
+                  job.key(), id);
       // One that never ran leaves its original to be retried again.
       if (!gave_up_key(job.status))
         db_.execute("UPDATE finished SET retried_as = ? WHERE job = ?", id, original);

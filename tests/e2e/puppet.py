@@ -51,6 +51,16 @@ def act(job, verb, rest):
             signal.signal(signal.SIGTERM, signal.SIG_IGN)
             note("pids", subprocess.Popen(["sleep", "600"], start_new_session=True).pid)
             return act(job, b"block", b"")
+        case b"afterthought":
+            send(b"%d ok 0\n" % job)
+            wait_for("gate")
+            send(rest)
+            return note("starts", "said")
+        case b"second":
+            if not os.path.exists("tried"):
+                note("tried", job)
+                return act(job, b"error", b"not yet")
+            return bytes(int(rest))
         case b"close":
             channel.close()
             time.sleep(600)
@@ -64,6 +74,8 @@ def act(job, verb, rest):
 note("pids", os.getpid())
 if os.path.exists("broken"):
     sys.exit("the model is missing")
+while os.path.exists("loading"):
+    time.sleep(0.01)
 send(b"ready\n")
 while header := requests.readline():
     number, length = map(int, header.split())

@@ -188,3 +188,10 @@ def test_a_drain_ends_a_batch_that_has_lines_left_and_names_them(single):
     single.await_stats(active_count=1, queue_size=1)
     single.ctl("shutdown-now")
     assert batch.wait() == 69 and b"has been drained" in batch.stderr.read()
+
+
+def test_a_job_file_that_names_a_missing_pool_submits_nothing(running):
+    (running.work / "jobs").write_text(
+        '{"command": {"argv": ["true"]}}\n{"command": {"argv": ["true"]}, "pool": "video"}\n')
+    assert "line 2: there is no pool 'video'" in running.ctl("batch", "--jobs", "jobs", status=64).err
+    assert running.states() == []

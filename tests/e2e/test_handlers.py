@@ -263,3 +263,35 @@ def test_payloads_appear_in_no_reply_and_results_in_no_list(running):
     running.call("secret", handler="echo")
     assert "c2VjcmV0" not in running.ctl("--json", "list").out and "secret" not in running.ctl("show", 1).out
     assert running.job(1)["spec"]["handler"] == {"name": "echo", "payload": ""}
+
+
+def test_what_a_process_says_between_jobs_reaches_no_job(puppet):
+    puppet.call("afterthought private")
+    puppet.open_gate()
+    eventually(puppet.starts)
+    assert puppet.call("say next").out == "next" and len(pids(puppet)) == 2
+
+
+def test_a_large_result_of_a_second_attempt_is_kept_when_its_handler_has_become_idempotent(daemon):
+    job = start(daemon).detach("second 2000000", "--attempts", 2, "--retry-delay", "2s")
+    eventually(lambda: daemon.job(job)["earlier_attempts"])
+    daemon.configure(daemon.puppet_config(idempotent=True))
+    daemon.reload()
+    daemon.ctl("wait", job)
+    assert daemon.ctl("logs", job).stdout == bytes(2_000_000)
+
+
+def test_a_call_that_waits_for_its_process_does_not_start_after_a_pause(puppet):
+    (puppet.work / "loading").touch()
+    job = puppet.detach("note started")
+    puppet.await_stats("puppet", active_count=1)
+    puppet.ctl("pause")
+    (puppet.work / "loading").unlink()
+    puppet.await_stats("puppet", active_count=0)
+    assert (puppet.state(job), puppet.starts()) == ("QUEUED", [])
+
+
+def test_a_batch_goes_on_through_thousands_of_long_errors(daemon):
+    done = start(daemon).ctl("batch", "-j", 64, "--handler", "puppet", input=f"error {'x' * 400}\n" * 3000,
+                             status=1)
+    assert "3000 of 3000 jobs did not succeed" in done.err

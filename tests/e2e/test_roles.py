@@ -113,3 +113,10 @@ def test_a_remote_job_gets_nothing_of_its_callers_shell(daemon):
     ann = remotely(listen(daemon), "ann", "run")
     assert "POOLD_TOKEN" not in ann("run", "--", "env").out
     assert ann("run", "--", "pwd").out.strip() != str(daemon.work)
+
+
+def test_a_key_tells_nothing_to_a_role_that_may_not_submit(daemon):
+    call = ["batch", "--detach", "--key", "k", "--handler", "echo"]
+    remotely(listen(daemon), "ann", "call")(*call, input="secret")
+    for guess in ("secret", "other"):
+        assert "needs the role call" in remotely(daemon, "ann", "read")(*call, input=guess, status=77).err

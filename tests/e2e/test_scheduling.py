@@ -174,3 +174,9 @@ def test_a_drain_moves_what_is_left_of_schedules_and_dependencies_to_another_dae
     assert moved.out == "2\n3\n4\n" and moved.err.endswith("became no job: 4-5\n")
     other.ctl("wait", 4)
     assert single.starts() == ["job", "first", "second"] and state_of(other.job(3)) == "SCHEDULED"
+
+
+def test_a_job_that_is_cancelled_as_it_is_made_says_so(single):
+    single.ctl("run", "--", "false", status=1)
+    assert "job 2 is cancelled" in single.ctl("submit", "--after", 1, "--", "true").err
+    assert "job 3 is cancelled" in single.ctl("retry", 2).err

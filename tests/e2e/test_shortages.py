@@ -150,3 +150,32 @@ def test_streams_share_the_cap_on_what_waits_and_poolctl_comes_again(single, con
     eventually(lambda: int(single.stats()["rejected_count"]) > rejected)
     single.open_gate()
     assert late.stdout.read() == b"16777216\n" and all(next(stream).verdicts[0].id for stream in streams)
+
+
+def test_more_handler_processes_than_the_descriptors_allow_hold_up_no_job(daemon):
+    daemon.start(config=daemon.puppet_config(core_size=20, prestart=True), preexec_fn=limit_descriptors(128))
+    assert daemon.ctl("batch", "--handler", "puppet", input="say x\n" * 40).out == "x\n" * 40
+    assert daemon.ctl("run", "--", "echo", "too").out == "too\n"
+    eventually(lambda: "limit on open files" in daemon.stats("puppet")["problem"])
+
+
+def test_a_stream_may_name_an_unfinished_job_only_so_often(single, connect):
+    single.occupy()
+    responses = connect(single).stream({"ids": [1] * 101, "report_outcomes": True})
+    verdicts = []
+    while len(verdicts) < 101:
+        verdicts += next(responses).verdicts
+    assert [verdict.index for verdict in verdicts if verdict.HasField("error")] == [100]
+    single.open_gate()
+    assert sum(len(response.outcomes) for response in responses) == 100
+
+
+@unless_sanitized("it measures memory")
+def test_large_specs_that_a_client_leaves_unread_do_not_pile_up(running, connect):
+    client = connect(running)
+    job = client.run(client.spec("true", *["x" * 100_000] * 5))
+    responses = client.stream({"ids": [job.id] * 2000, "report_outcomes": True})
+    next(responses)
+    running.ctl("run", "--", "true")
+    assert sum(len(response.outcomes) for response in responses) > 1900
+    assert running.memory("VmHWM") < 300 << 20

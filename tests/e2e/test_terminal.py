@@ -88,3 +88,11 @@ def test_top_shows_pools_and_running_jobs_at_any_size_and_gives_the_terminal_bac
     shown = terminal.until("status 0")
     assert "before" in shown and " echo " in shown and "busy" not in shown
     assert "needs a terminal" in daemon.ctl("top", status=64).err
+
+
+@pytest.mark.parametrize("command", ["poolctl run true", "echo x | poolctl batch true"])
+def test_a_client_that_waits_on_a_paused_pool_says_so(single, terminal, command):
+    single.ctl("pause")
+    terminal.run(command).until("'default' is paused; poolctl resume starts it")
+    single.ctl("resume")
+    terminal.until("status 0")

@@ -1,4 +1,5 @@
 #include <google/protobuf/stubs/logging.h>
+#include <google/protobuf/util/message_differencer.h>
 
 #include "fuzz.h"
 #include "server/jobs/job.h"
@@ -12,5 +13,6 @@ void poold::fuzz(std::string_view input) {
   if (!accepted(job)) return;
   Result<JobPtr> again = make_job(v1::JobSpec(job.value()->with_environment().spec()), "caller");
   require(accepted(again) && again.value()->environment == job.value()->environment &&
-          again.value()->encoded_spec == job.value()->encoded_spec);
+          google::protobuf::util::MessageDifferencer::Equals(again.value()->spec(),
+                                                             job.value()->spec()));
 }

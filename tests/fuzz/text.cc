@@ -1,5 +1,5 @@
+#include "base/address.h"
 #include "base/enum_names.h"
-#include "base/locations.h"
 #include "base/units.h"
 #include "fuzz.h"
 #include "poold/v1/job.pb.h"

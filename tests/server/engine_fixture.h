@@ -121,13 +121,14 @@ class EngineTest : public testing::Test {
     return reply.get();
   }
   v1::PoolStats stats(const std::string& pool = "default") {
-    return ask<v1::Stats>([&](auto reply) { engine_->stats(pool, reply); })->pools(0);
+    return ask<v1::Stats>([&](auto reply) { engine_->stats(pool, std::move(reply)); })->pools(0);
   }
   Result<v1::UpdatePoolResponse> update_pool(const v1::UpdatePoolRequest& request) {
-    return ask<v1::UpdatePoolResponse>([&](auto reply) { engine_->update_pool(request, reply); });
+    return ask<v1::UpdatePoolResponse>(
+        [&](auto reply) { engine_->update_pool(request, std::move(reply)); });
   }
   Result<v1::Job> cancel(std::uint64_t id) {
-    return ask<v1::Job>([&](auto reply) { engine_->cancel(id, caller_, reply); });
+    return ask<v1::Job>([&](auto reply) { engine_->cancel(id, caller_, std::move(reply)); });
   }
 
   static v1::Job job_of(const Answer& answer) { return Result(answer.get()).value(); }
