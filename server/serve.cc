@@ -10,6 +10,7 @@
 #include "server/flags.h"
 #include "server/host/certificate.h"
 #include "server/host/process.h"
+#include "server/rpc/connections.h"
 #include "server/run/launcher.h"
 
 namespace poold {
@@ -82,6 +83,7 @@ int run(int argc, char** argv, const std::vector<Handler>& handlers,
 
 int serve(int argc, char** argv, const std::vector<Handler>& handlers, const char* launcher) {
   try {
+    rpc::keep_descriptor_names();
     prepare_process();
     return run(argc, argv, handlers, launcher);
   } catch (const std::exception& error) {

@@ -44,7 +44,7 @@ class Gate {
   WaitingRoom& waiting_room_;
   Timetable& timetable_;
   DiskSpace& disk_;
-  Retries retries_{store_, ledger_};
+  Retries retries_{store_};
   std::optional<Error> closed_;
 };
 

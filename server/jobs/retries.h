@@ -9,7 +9,7 @@ namespace poold {
 /// Makes new jobs from finished ones. For the writer's thread.
 class Retries {
  public:
-  Retries(Store& store, Ledger& ledger) : store_(store), ledger_(ledger) {}
+  explicit Retries(Store& store) : store_(store) {}
 
   /// Fills a blank retry in from its original. Throws Failure.
   void fill_in(const JobPtr& retry, const Caller& caller);
@@ -18,7 +18,6 @@ class Retries {
   std::uint64_t latest_retry_of(std::uint64_t id);
 
   Store& store_;
-  Ledger& ledger_;
   /// By their originals, for as long as the store may not know of them.
   std::unordered_map<std::uint64_t, std::weak_ptr<Job>> recent_;
   std::size_t sweep_at_ = 0;

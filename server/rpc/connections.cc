@@ -1,11 +1,13 @@
 #include "server/rpc/connections.h"
 
 #include <fcntl.h>
+#include <grpcpp/version_info.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 
 #include "base/limits.h"
 
@@ -30,6 +32,12 @@ std::size_t most_remote_connections() {
 }
 
 }  // namespace
+
+void keep_descriptor_names() {
+#if GRPC_CPP_VERSION_MINOR >= 73
+  setenv("GRPC_EXPERIMENTS", "-event_engine_for_all_other_endpoints", 1);
+#endif
+}
 
 FileDescriptor Connections::enroll(FileDescriptor& connection, const Peer& peer) {
   if (open_.size() >= sweep_at_ ||

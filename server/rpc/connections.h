@@ -12,6 +12,10 @@
 
 namespace poold::rpc {
 
+/// Has gRPC name each connection by its descriptor, as it once did unasked. Call it before gRPC is
+/// used or a thread is started. Without it, no caller is known by its account.
+void keep_descriptor_names();
+
 /// The connections that gRPC has been given. For the loop's thread.
 ///
 /// gRPC names a call's connection only by its descriptor, and does not tell when it closes one. A

@@ -65,6 +65,7 @@ struct Server::Parts {
     }
     ExternalAcceptor::NewConnectionParameters parameters;
     parameters.fd = enrolled.release();
+    parameters.listener_fd = parameters.fd;  // Newer gRPC wants one, and does nothing with it.
     tls->HandleNewConnection(&parameters);
   }
 
