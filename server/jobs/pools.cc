@@ -22,7 +22,7 @@ Pool& Pools::configured(const std::string& name, bool as_handler) {
 Error Pools::unknown(const std::string& name, bool as_handler) const {
   std::vector<std::string_view> names;
   for (const auto& [known, pool] : pools_) {
-    if (pool.config() && as_handler == pool.config()->handler.has_value())
+    if (pool.config() && (as_handler ? pool.config()->handler.has_value() : known != kEchoHandler))
       names.emplace_back(known);
   }
   return make_error(
