@@ -35,6 +35,13 @@ std::vector<Account> accounts_in(const Config& config) {
   return accounts;
 }
 
+// A daemon that has all but stopped must not be reported as killed.
+struct IgnoreSignalsAtTheEnd {
+  ~IgnoreSignalsAtTheEnd() {
+    for (const int signal : {SIGTERM, SIGINT, SIGHUP}) std::signal(signal, SIG_IGN);
+  }
+};
+
 class Daemon {
  public:
   Daemon(const Config& config, std::function<Result<Config>()> reload,
@@ -191,6 +198,7 @@ class Daemon {
 
   StateDir state_dir_;
   Launcher launcher_;  // It may wait for long, so it comes before signals are caught.
+  IgnoreSignalsAtTheEnd ignore_signals_;  // Once signals_ has gone.
   asio::io_context io_{1};
   asio::signal_set signals_{io_, SIGTERM, SIGINT, SIGHUP};
   asio::steady_timer linger_{io_};

@@ -69,10 +69,14 @@ std::optional<std::stop_token> Supervisor::clear_in_haste(const JobPtr& job) {
   return stop;
 }
 
+// It waits, or the worker could take the next job first.
 void Supervisor::put_back(const JobPtr& job) {
-  writer_.post([this, job] {
+  std::packaged_task step([this, job] {
     if (is_due(job) && can_run(job)) job->pool->put_back(job);
   });
+  const std::future<void> done = step.get_future();
+  writer_.post(std::move(step));
+  done.wait();
 }
 
 void Supervisor::request_stop(const JobPtr& job, v1::JobState state, std::string why) {

@@ -38,7 +38,7 @@ class Call : public std::enable_shared_from_this<Call> {
   void fail(const Error& error) { end_with(to_status(error)); }
 
   /// Whether it can still be answered.
-  [[nodiscard]] bool is_open() const { return !answered_ && !done_; }
+  [[nodiscard]] bool is_open() const { return !answered_ && !done_ && !loop().is_closed(); }
   /// Runs `action` when the call is over, however it ended, and holds it until then.
   void on_done(Task action) { on_done_.push_back(std::move(action)); }
   /// Keeps a handler's state for as long as the call's callbacks can run.
@@ -155,7 +155,7 @@ class RespondingCall : public Call {
     io_.Write(response,
               writing_.then([this, self = shared_from_this(), next = std::move(next)](bool ok) {
                 note_progress();
-                if (status_) {
+                if (status_ && !loop().is_closed()) {
                   io_.Finish(*status_, finishing_tag());
                 } else if (!ok) {
                   end_with(grpc::Status::CANCELLED);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <grpcpp/version_info.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -102,6 +103,14 @@ const Peer* Connections::peer_of(const std::string& name) const {
     std::from_chars(name.data() + kPrefix.size(), name.data() + name.size(), number);
   const auto owner = owners_.find(number);
   return owner == owners_.end() ? nullptr : &owner->second;
+}
+
+bool Connections::has_unread() const {
+  return std::ranges::any_of(open_, [](const Open& connection) {
+    int bytes = 0;
+    return cookie_of(connection.descriptor) == connection.cookie &&
+           ioctl(connection.descriptor, TIOCOUTQ, &bytes) == 0 && bytes > 0;
+  });
 }
 
 void Connections::disconnect_all() const {

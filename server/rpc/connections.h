@@ -30,6 +30,9 @@ class Connections {
   /// By gRPC's name for it. Null for one with TLS.
   [[nodiscard]] const Peer* peer_of(const std::string& name) const;
 
+  /// Whether some client has yet to take what was sent to it.
+  [[nodiscard]] bool has_unread() const;
+
   /// gRPC would wait for ever to close one whose client does not read.
   void disconnect_all() const;
 

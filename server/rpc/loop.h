@@ -52,6 +52,9 @@ class Loop {
   /// Once the server has shut down: finishes what is under way and joins. Later steps are dropped.
   void close();
 
+  /// For the loop's thread. Once it is, starting an operation would abort the program.
+  [[nodiscard]] bool is_closed() const { return closed_; }
+
   [[nodiscard]] grpc::ServerCompletionQueue* queue() const { return queue_.get(); }
 
  private:
@@ -60,7 +63,7 @@ class Loop {
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   Mutex mutex_;
   std::vector<Task> posted_ POOLD_GUARDED_BY(mutex_);  // Not empty: the doorbell is ringing.
-  bool closed_ POOLD_GUARDED_BY(mutex_) = false;
+  bool closed_ = false;                                // Set by the loop, under the mutex.
   grpc::Alarm doorbell_;
   Operation ringing_;
   std::thread thread_;

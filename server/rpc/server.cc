@@ -93,13 +93,22 @@ Server::Server(Engine& engine, const Config& config) {
 }
 
 Server::~Server() {
-  std::promise<void> closed;
-  post([this, &closed] {
+  const auto on_loop = [this](auto step) {
+    std::packaged_task task(step);
+    auto result = task.get_future();
+    post(std::move(task));
+    return result.get();
+  };
+  // A client that fails to write, even a ping, drops the replies that it has yet to read.
+  const Deadline last_call = deadline_after(1s);
+  while (on_loop([this] { return parts_->connections.has_unread(); }) &&
+         Deadline::clock::now() < last_call) {
+    std::this_thread::sleep_for(2ms);
+  }
+  on_loop([this] {
     parts_->calls.close();
     parts_->connections.disconnect_all();
-    closed.set_value();
   });
-  closed.get_future().wait();
   parts_->server->Shutdown(std::chrono::system_clock::now());
   parts_->loop.close();
 }
