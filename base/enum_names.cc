@@ -24,7 +24,7 @@ std::string enum_name(const google::protobuf::EnumDescriptor& type, int value) {
   const google::protobuf::EnumValueDescriptor* const known = type.FindValueByNumber(value);
   if (known == nullptr) return std::to_string(value);
   const std::size_t prefix = type.value(0)->name().size() - std::string_view("UNSPECIFIED").size();
-  return informal(std::string(known->name().substr(prefix)));
+  return informal(known->name().substr(prefix));
 }
 
 Result<int> parse_enum(const google::protobuf::EnumDescriptor& type, std::string_view name) {

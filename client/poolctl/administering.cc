@@ -24,7 +24,6 @@ std::string median_of(const v1::Percentiles& times) {
 
 Table::Row row_of(const v1::PoolStats& pool) {
   const auto number = [](std::uint64_t value) { return std::to_string(value); };
-  const v1::OutcomeCounts& ended = pool.outcomes();
   return {pool.name() + (pool.overridden().empty() ? "" : "*"),
           state_of(pool),
           number(pool.core_size()),
@@ -34,8 +33,8 @@ Table::Row row_of(const v1::PoolStats& pool) {
           number(pool.queue_size()),
           format_capacity(pool.queue_capacity()),
           number(pool.scheduled_count()),
-          number(ended.succeeded()),
-          number(ended.failed() + ended.timed_out() + ended.lost()),
+          number(pool.outcomes().succeeded()),
+          number(failures_of(pool)),
           number(pool.rejected_count()),
           median_of(pool.wait_time()),
           median_of(pool.run_time())};

@@ -19,10 +19,6 @@ namespace {
 constexpr std::size_t kGraphs = 5;
 constexpr std::size_t kLongestSeries = 400;
 
-std::uint64_t failures_of(const v1::PoolStats& pool) {
-  return pool.outcomes().failed() + pool.outcomes().timed_out() + pool.outcomes().lost();
-}
-
 std::uint64_t finished_in(const v1::PoolStats& pool) {
   return pool.outcomes().succeeded() + failures_of(pool);
 }

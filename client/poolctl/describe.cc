@@ -56,6 +56,10 @@ std::string outcome_of(const v1::Job& job) {
   return fmt::format("job {} {}: {}", job.id(), name_of(job.state()), cause_of(job));
 }
 
+std::uint64_t failures_of(const v1::PoolStats& pool) {
+  return pool.outcomes().failed() + pool.outcomes().timed_out() + pool.outcomes().lost();
+}
+
 bool is_of_interest(const v1::PoolStats& pool) {
   return pool.name() != kEchoHandler ||
          pool.task_count() + pool.rejected_count() + pool.scheduled_count() > 0 ||

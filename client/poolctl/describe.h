@@ -20,6 +20,9 @@ namespace poold::ctl {
 /// "job 7 failed: exit status 2".
 [[nodiscard]] std::string outcome_of(const v1::Job& job);
 
+/// With those that timed out or were lost.
+[[nodiscard]] std::uint64_t failures_of(const v1::PoolStats& pool);
+
 /// Every daemon has the handler `echo`, so tables leave it out until it has been used.
 [[nodiscard]] bool is_of_interest(const v1::PoolStats& pool);
 

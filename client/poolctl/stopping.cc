@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <unordered_map>
 
 #include "base/files.h"
+#include "base/poll.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
 #include "client/poolctl/arguments.h"
@@ -28,9 +28,8 @@ class DaemonProcess {
             SYS_pidfd_open, peer_of(connect_to(client.endpoint().address.socket).get()).pid, 0))) {}
 
   void await_exit() const {
-    pollfd exited{.fd = process_.get(), .events = POLLIN, .revents = 0};
-    while (process_ && poll(&exited, 1, -1) < 0) {
-    }
+    std::array exited{readable(process_.get())};
+    while (process_ && exited[0].revents == 0) poll_until(exited);
   }
 
  private:
