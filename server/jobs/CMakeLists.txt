@@ -23,5 +23,5 @@ add_library(poold_jobs STATIC
   waiting_room.cc
   writer.cc)
 target_link_libraries(poold_jobs
-  PUBLIC poold_config poold_run poold_store poold::pool
+  PUBLIC Boost::headers poold_config poold_run poold_store poold::pool
   PRIVATE spdlog::spdlog)

@@ -10,21 +10,19 @@ namespace poold {
 namespace {
 
 void require_within_ceilings(const Job& job, const PoolConfig& pool) {
-  const auto require = [](auto wanted, auto ceiling, const char* name, const std::string& shown) {
+  const auto require = [](auto wanted, auto ceiling, const char* name, auto show) {
     if (ceiling == decltype(ceiling)() || wanted <= ceiling) return;
-    throw Failure(make_error(
-        v1::ERROR_REASON_NOT_ALLOWED,
-        fmt::format("only the role admin may ask for more than the pool's {} of {}", name, shown)));
+    throw Failure(
+        make_error(v1::ERROR_REASON_NOT_ALLOWED,
+                   fmt::format("only the role admin may ask for more than the pool's {} of {}",
+                               name, show(ceiling))));
   };
-  if (job.timeout != Duration::zero() && pool.timeout) {
-    require(job.timeout, *pool.timeout, "timeout", format_duration(*pool.timeout));
-  }
+  require(job.timeout, pool.timeout.value_or(Duration::zero()), "timeout", format_duration);
   if (!job.has_limits) return;
   const v1::Limits wanted = job.spec().limits();
-  const v1::Limits& most = pool.limits;
-  require(wanted.memory_bytes(), most.memory_bytes(), "memory", format_size(most.memory_bytes()));
-  require(wanted.cpus(), most.cpus(), "cpus", fmt::format("{}", most.cpus()));
-  require(wanted.processes(), most.processes(), "processes", std::to_string(most.processes()));
+  require(wanted.memory_bytes(), pool.limits.memory_bytes(), "memory", format_size);
+  require(wanted.cpus(), pool.limits.cpus(), "cpus", std::identity());
+  require(wanted.processes(), pool.limits.processes(), "processes", std::identity());
 }
 
 // Whether a retry is of a command is not known until it has been filled in.

@@ -34,12 +34,12 @@ JobPtr Ledger::find(std::uint64_t id) const {
 }
 
 JobPtr Ledger::find_key(const JobPtr& like) const {
-  const auto found = keys_.find(like);
-  return found == keys_.end() ? nullptr : *found;
+  const auto found = keys_.find(like.get());
+  return found == keys_.end() ? nullptr : (*found)->shared_from_this();
 }
 
 void Ledger::reserve_key(const JobPtr& job) {
-  if (!job->key().empty()) keys_.insert(job);
+  if (!job->key().empty()) keys_.insert(job.get());
 }
 
 void Ledger::accept(const JobPtr& job, v1::JobState state) {
@@ -61,7 +61,7 @@ void Ledger::withdraw(const JobPtr& job, const Error& why) {
   job->pool->take_back(*job);
   settle_claim(*job, Claim::kWriter);
   Herald::refuse(*job, why);
-  keys_.erase(job);
+  keys_.erase(job.get());
   jobs_.erase(job->id());
 }
 
@@ -156,26 +156,27 @@ Changes Ledger::collect_changes() const {
 void Ledger::confirm() {
   other_changes_ = {};
   last_stored_id_ = last_id_;
-  const std::vector<JobPtr> committed = std::exchange(changed_, {});
+  std::vector<JobPtr> committed = std::exchange(changed_, {});
   std::vector<JobPtr> settled;
   // Last first, so that a worker that waits for the first wakes to find them all.
   for (const JobPtr& job : committed | std::views::reverse) {
     settle_claim(*job, job->state() == v1::JOB_STATE_QUEUED ? Claim::kOpen : Claim::kWriter);
   }
-  for (const JobPtr& job : committed) {
+  for (JobPtr& job : committed) {
     if (!job->stored && !job->key().empty())
-      keys_.erase(job);  // From now on the store answers for it.
+      keys_.erase(job.get());  // From now on the store answers for it.
     job->stored = true;
     job->changed = false;
     herald_.publish(*job);
     const bool has_finished = is_final(job->state());
     if (!has_finished && job->state() != v1::JOB_STATE_SCHEDULED) continue;
-    settled.push_back(job);
     if (job->output && job->output->is_sealed())
       std::exchange(job->output, nullptr)->remove_copies();
-    if (!has_finished) continue;
-    job->pool->tally().count(job->status);
-    jobs_.erase(job->id());
+    if (has_finished) {
+      job->pool->tally().count(job->status);
+      jobs_.erase(job->id());
+    }
+    settled.push_back(std::move(job));
   }
   for (const JobPtr& job : settled) on_settled_(job);
   for (Continuation& continuation : std::exchange(continuations_, {})) continuation.action();

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "server/jobs/herald.h"
@@ -85,11 +85,11 @@ class Ledger {
 
   // Both the hash and the equality of jobs by their keys.
   struct ByKey {
-    std::size_t operator()(const JobPtr& job) const {
+    std::size_t operator()(const Job* job) const {
       return std::hash<std::string_view>()(job->key());
     }
-    bool operator()(const JobPtr& one, const JobPtr& other) const {
-      return one->key() == other->key() && one->caller == other->caller;
+    bool operator()(const Job* one, const Job* other) const {
+      return one == other || (one->key() == other->key() && one->caller == other->caller);
     }
   };
 
@@ -108,7 +108,7 @@ class Ledger {
   std::uint64_t last_stored_id_;
   const Deadline uptime_zero_;
   std::map<std::uint64_t, JobPtr> jobs_;
-  std::unordered_set<JobPtr, ByKey, ByKey> keys_;
+  boost::unordered_flat_set<Job*, ByKey, ByKey> keys_;
 
   std::vector<JobPtr> changed_;
   Changes other_changes_;

@@ -103,10 +103,10 @@ void Pool::set_paused(bool paused) {
 void Pool::assign_program() {
   std::optional<Program> program;
   if (config_) {
-    const Result<> possible = launcher_.can_enforce(config_->account, limits_of({}, *config_));
-    if (!possible)
-      spdlog::warn("pool '{}' refuses every job: {}", name_, possible.error().message());
-    if (possible && config_->handler && !config_->handler->function) {
+    can_enforce_own_ = launcher_.can_enforce(config_->account, limits_of({}, *config_));
+    if (!can_enforce_own_)
+      spdlog::warn("pool '{}' refuses every job: {}", name_, can_enforce_own_.error().message());
+    if (can_enforce_own_ && config_->handler && !config_->handler->function) {
       program = program_of(name_, *config_);
     }
   }
@@ -128,8 +128,8 @@ Result<> Pool::can_run(const Job& job) const {
                                 : fmt::runtime("'{}' is a handler, and runs no commands"),
                     name_));
   }
-  return launcher_.can_enforce(
-      config_->account, limits_of(job.has_limits ? job.spec().limits() : v1::Limits(), *config_));
+  if (!job.has_limits) return can_enforce_own_;
+  return launcher_.can_enforce(config_->account, limits_of(job.spec().limits(), *config_));
 }
 
 Result<> Pool::set_override(PoolOverride change) {

@@ -96,6 +96,7 @@ class Pool {
   mutable Mutex config_mutex_;  // For changing config_, and for reading it on another thread.
   std::shared_ptr<const PoolConfig> config_;
   std::atomic<const PoolConfig*> current_config_ = nullptr;
+  Result<> can_enforce_own_;  // Its account and its limits.
   PoolOverride override_;
   std::atomic<bool> is_paused_ = false;  // The override's, for the workers.
   v1::PoolSettings settings_;

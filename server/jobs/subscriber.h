@@ -1,9 +1,9 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <unordered_set>
 
 #include "base/result.h"
 #include "poold/v1/job.pb.h"
@@ -39,12 +39,12 @@ struct Notice {
 /// One call's or one stream's line to the engine. It costs no thread while it waits.
 struct Subscriber {
   /// Called on the writer's thread, so it must be quick.
-  std::function<void(Notice)> deliver;
+  std::function<void(Notice&&)> deliver;
   Caller caller = {};
   bool wants_output = false;
   bool has_heard_all = false;  ///< So it need not leave. Its own thread's alone.
   /// The jobs that it has subscriptions to. The writer's thread's alone.
-  std::unordered_set<Job*> jobs = {};
+  boost::unordered_flat_set<Job*> jobs = {};
 };
 
 /// What a subscriber has yet to hear about one job.

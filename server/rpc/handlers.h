@@ -65,6 +65,6 @@ void watch_health(const Streaming<health::HealthCheckRequest, health::HealthChec
 
 /// A subscriber that leaves when the call is over.
 std::shared_ptr<Subscriber> subscriber_for(Call& call, Engine& engine,
-                                           std::function<void(Notice)> deliver);
+                                           std::function<void(Notice&&)> deliver);
 
 }  // namespace poold::rpc

@@ -19,14 +19,14 @@ class Inbox::Box {
  public:
   explicit Box(std::function<void(bool urgent)> ring) : ring_(std::move(ring)) {}
 
-  void put(Notice notice) {
+  void put(Notice&& notice) {
     const MutexLock lock(mutex_);
     const bool urgent = notice.kind == Notice::Kind::kVerdict || notices_.size() >= may_gather_;
     notices_.push_back(std::move(notice));
     if (urgent ? !std::exchange(rang_urgently_, true) : notices_.size() == 1) ring_(urgent);
   }
 
-  std::vector<Notice> take() {
+  std::deque<Notice> take() {
     const MutexLock lock(mutex_);
     rang_urgently_ = false;
     return std::exchange(notices_, {});
@@ -38,11 +38,11 @@ class Inbox::Box {
   const std::function<void(bool)> ring_;
   std::atomic<std::size_t> may_gather_ = 0;
   Mutex mutex_;
-  std::vector<Notice> notices_ POOLD_GUARDED_BY(mutex_);
+  std::deque<Notice> notices_ POOLD_GUARDED_BY(mutex_);
   bool rang_urgently_ POOLD_GUARDED_BY(mutex_) = false;
 };
 
-Inbox::Inbox(Call& call, std::function<std::size_t(std::vector<Notice>)> handler)
+Inbox::Inbox(Call& call, std::function<std::size_t(std::deque<Notice>)> handler)
     : handler_(std::move(handler)),
       timer_(call),
       box_(std::make_shared<Box>(call.on_loop<bool>([this](bool urgent) {
@@ -53,8 +53,8 @@ Inbox::Inbox(Call& call, std::function<std::size_t(std::vector<Notice>)> handler
         }
       }))) {}
 
-std::function<void(Notice)> Inbox::slot() const {
-  return [box = box_](Notice notice) { box->put(std::move(notice)); };
+std::function<void(Notice&&)> Inbox::slot() const {
+  return [box = box_](Notice&& notice) { box->put(std::move(notice)); };
 }
 
 void Inbox::empty() { box_->let_gather(handler_(box_->take()) / kDelayedOneIn); }

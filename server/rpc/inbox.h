@@ -1,8 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
-#include <vector>
 
 #include "server/jobs/subscriber.h"
 #include "server/rpc/timer.h"
@@ -16,17 +16,17 @@ namespace poold::rpc {
 class Inbox {
  public:
   /// `handler` runs on the loop, and returns how many jobs the stream still waits for.
-  Inbox(Call& call, std::function<std::size_t(std::vector<Notice>)> handler);
+  Inbox(Call& call, std::function<std::size_t(std::deque<Notice>)> handler);
 
   /// For Subscriber::deliver.
-  [[nodiscard]] std::function<void(Notice)> slot() const;
+  [[nodiscard]] std::function<void(Notice&&)> slot() const;
 
  private:
   class Box;
 
   void empty();
 
-  std::function<std::size_t(std::vector<Notice>)> handler_;
+  std::function<std::size_t(std::deque<Notice>)> handler_;
   Timer timer_;
   std::shared_ptr<Box> box_;
 };

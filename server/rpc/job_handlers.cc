@@ -50,7 +50,7 @@ void for_ids(const Unary<v1::JobIds, v1::Verdicts>& call, Engine& engine, Action
 }  // namespace
 
 std::shared_ptr<Subscriber> subscriber_for(Call& call, Engine& engine,
-                                           std::function<void(Notice)> deliver) {
+                                           std::function<void(Notice&&)> deliver) {
   auto subscriber = std::make_shared<Subscriber>();
   subscriber->deliver = std::move(deliver);
   subscriber->caller = call.caller();

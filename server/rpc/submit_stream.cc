@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <unordered_map>
 #include <utility>
 
@@ -154,7 +155,7 @@ class SubmitStream {
   const Duplex<Request, Response> call_;
   Engine& engine_;
   std::shared_ptr<Subscriber> subscriber_;
-  Inbox inbox_{*call_, [this](std::vector<Notice> notices) {
+  Inbox inbox_{*call_, [this](std::deque<Notice> notices) {
                  for (Notice& notice : notices) hear(notice);
                  advance();
                  return pending_.size();
@@ -162,7 +163,7 @@ class SubmitStream {
 
   std::uint64_t next_index_ = 0;
   bool read_all_ = false;
-  std::unordered_map<std::uint64_t, Pending> pending_;
+  boost::unordered_flat_map<std::uint64_t, Pending> pending_;
   std::size_t undecided_bytes_ = 0;
   Outbox outbox_;
   std::unordered_map<std::uint64_t, std::shared_ptr<Hold>> asked_again_;

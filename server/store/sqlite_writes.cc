@@ -183,7 +183,8 @@ class Transaction {
     for_ranges(db_, ids,
                {R"(UPDATE environments SET users = users - leaving
                      FROM (SELECT environment, count(*) AS leaving FROM jobs
-                             WHERE id BETWEEN ? AND ? AND environment IS NOT NULL GROUP BY 1)
+                             WHERE id BETWEEN ? AND ? AND environment IS NOT NULL
+                               AND EXISTS (SELECT 1 FROM environments) GROUP BY 1)
                      WHERE digest = environment)",
                 "DELETE FROM jobs WHERE id BETWEEN ? AND ?",
                 "DELETE FROM finished WHERE job BETWEEN ? AND ?",
