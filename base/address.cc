@@ -52,6 +52,24 @@ std::string Address::text() const {
                                              : fmt::format("[{}]:{}", host, port);
 }
 
+Result<std::vector<Address>> parse_addresses(std::string_view text) {
+  std::vector<Address> addresses;
+  for (bool is_last = false; !is_last;) {
+    // A socket's path may have commas of its own. Every address has a colon.
+    std::size_t end = text.find(',');
+    if (text.starts_with(kScheme) && end != std::string_view::npos) {
+      const std::size_t colon = text.find(':', end);
+      end = colon == std::string_view::npos ? colon : text.rfind(',', colon);
+    }
+    Result<Address> address = parse_address(text.substr(0, end));
+    if (!address) return address.error();
+    addresses.push_back(std::move(address).value());
+    is_last = end == std::string_view::npos;
+    if (!is_last) text.remove_prefix(std::min(text.find_first_not_of(' ', end + 1), text.size()));
+  }
+  return addresses;
+}
+
 Result<Address> parse_address(std::string_view text, const fs::path& base) {
   if (text.starts_with(kScheme) && text != kScheme)
     return socket_at(base / text.substr(kScheme.size()));

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.h"
 
@@ -26,6 +27,9 @@ struct Address {
 
 /// Reads `unix:PATH`, `HOST:PORT` or `[IPV6]:PORT`. A relative PATH starts at `base`.
 Result<Address> parse_address(std::string_view text, const std::filesystem::path& base = {});
+
+/// Reads one or more, with commas between.
+Result<std::vector<Address>> parse_addresses(std::string_view text);
 
 [[nodiscard]] bool is_ip_address(const std::string& host);
 

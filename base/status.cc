@@ -24,6 +24,7 @@ grpc::StatusCode code_for(v1::ErrorReason reason) {
     case v1::ERROR_REASON_POOL_SATURATED: return grpc::RESOURCE_EXHAUSTED;
     case v1::ERROR_REASON_SHUTTING_DOWN:
     case v1::ERROR_REASON_DISK_FULL:
+    case v1::ERROR_REASON_STORE_UNAVAILABLE:
     case v1::ERROR_REASON_UNREACHABLE: return grpc::UNAVAILABLE;
     case v1::ERROR_REASON_NOT_ALLOWED: return grpc::PERMISSION_DENIED;
     case v1::ERROR_REASON_UNAUTHENTICATED: return grpc::UNAUTHENTICATED;

@@ -9,6 +9,7 @@
 #include "base/locations.h"
 #include "client/connection.h"
 #include "client/diagnosis.h"
+#include "client/submitter.h"
 
 namespace poold {
 namespace {
@@ -17,11 +18,11 @@ using Jobs = v1::JobService::Stub;
 using Admin = v1::AdminService::Stub;
 
 template <class Stub>
-Stub& stub_of(const Connection& connection) {
+Stub& stub_of(const Line& line) {
   if constexpr (std::is_same_v<Stub, Jobs>) {
-    return connection.jobs();
+    return line.jobs();
   } else {
-    return connection.admin();
+    return line.admin();
   }
 }
 
@@ -29,13 +30,14 @@ template <class Stub, class Request, class Response>
 Result<Response> ask(const Connection& connection,
                      grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
                      const Request& request) {
-  grpc::ClientContext context;
-  connection.prepare(context);
-  Response response;
-  const Result<> asked =
-      connection.check((stub_of<Stub>(connection).*method)(&context, request, &response));
-  if (!asked) return asked.error();
-  return response;
+  return connection.on_any_line([&]() -> Result<Response> {
+    grpc::ClientContext context;
+    const Line& line = connection.prepare(context);
+    Response response;
+    const grpc::Status status = (stub_of<Stub>(line).*method)(&context, request, &response);
+    if (const Result<> asked = connection.conclude(line, line.check(status)); !asked) return asked.error();
+    return response;
+  });
 }
 
 template <class Stub, class Request, class Response, class Sink>
@@ -44,10 +46,10 @@ Result<> listen(const Connection& connection,
                                                                               const Request&),
                 const Request& request, const Sink& sink) {
   grpc::ClientContext context;  // Destroying it cancels an unfinished call.
-  connection.prepare(context);
-  const auto reader = (stub_of<Stub>(connection).*method)(&context, request);
+  const Line& line = connection.prepare(context);
+  const auto reader = (stub_of<Stub>(line).*method)(&context, request);
   for (Response response; reader->Read(&response);) sink(response);
-  return connection.check(reader->Finish());
+  return connection.conclude(line, line.check(reader->Finish()));
 }
 
 // Holds each job back until it is known to have no more stdin coming.
@@ -82,6 +84,14 @@ template <class Request>
 Request about_job(std::uint64_t id) {
   Request request;
   request.set_id(id);
+  return request;
+}
+
+template <class Request>
+Request about(const Scope& scope) {
+  Request request;
+  request.set_pool(scope.pool);
+  request.set_node(scope.node);
   return request;
 }
 
@@ -136,18 +146,27 @@ const Endpoint& Client::endpoint() const { return connection_->endpoint(); }
 Result<> Client::connect() const { return connection_->connect(); }
 
 Result<bool> Client::is_personal() const {
-  const Address& address = endpoint().address;
-  if (!address.is_unix()) return false;
-  struct stat status{};
-  if (stat(address.socket.c_str(), &status) != 0) return diagnose(endpoint());
-  return address.socket != kSystemSocket && status.st_uid == geteuid();
+  if (!endpoint().is_local()) return false;
+  std::vector<Address> addresses{endpoint().address};
+  addresses.insert(addresses.end(), endpoint().fallbacks.begin(), endpoint().fallbacks.end());
+  for (const Address& address : addresses) {
+    if (struct stat status{}; stat(address.socket.c_str(), &status) == 0)
+      return address.socket != kSystemSocket && status.st_uid == geteuid();
+  }
+  return diagnose(endpoint());
 }
 
+// A stream knows how to send a job to another daemon without making a second one.
 Result<v1::Job> Client::submit(v1::JobSpec spec, WhenFull when_full) const {
-  return offer(*connection_, &Jobs::Submit, std::move(spec), when_full, patience_);
+  if (endpoint().fallbacks.empty())
+    return offer(*connection_, &Jobs::Submit, std::move(spec), when_full, patience_);
+  Result<v1::Job> brief = Submitter(*this, when_full).submit(std::move(spec)).get();
+  const Result<v1::Job> whole = brief ? get(brief->id()) : brief;
+  return whole ? whole : brief;
 }
 
 Result<v1::Job> Client::run(v1::JobSpec spec, WhenFull when_full) const {
+  if (!endpoint().fallbacks.empty()) return Submitter(*this, when_full).run(std::move(spec)).get();
   Result<v1::Job> job = offer(*connection_, &Jobs::Run, std::move(spec), when_full, patience_);
   return job ? with_whole_result(std::move(job).value()) : job;
 }
@@ -221,49 +240,49 @@ Result<> Client::read_output(v1::ReadOutputRequest request,
   });
 }
 
-Result<v1::Stats> Client::stats(const std::string& pool) const {
-  v1::GetStatsRequest request;
-  request.set_pool(pool);
-  return ask(*connection_, &Admin::GetStats, request);
+Result<v1::Stats> Client::stats(const Scope& scope) const {
+  return ask(*connection_, &Admin::GetStats, about<v1::GetStatsRequest>(scope));
 }
 
-Result<> Client::watch_stats(const std::string& pool, Duration interval,
+Result<> Client::watch_stats(const Scope& scope, Duration interval,
                              const Sink<v1::Stats>& sink) const {
-  v1::WatchStatsRequest request;
-  request.set_pool(pool);
+  auto request = about<v1::WatchStatsRequest>(scope);
   *request.mutable_interval() = to_proto(interval);
-  return listen(*connection_, &Admin::WatchStats, request, sink);
+  return connection_->on_any_line([&] { return listen(*connection_, &Admin::WatchStats, request, sink); });
 }
 
 Result<v1::UpdatePoolResponse> Client::update_pool(const v1::UpdatePoolRequest& request) const {
   return ask(*connection_, &Admin::UpdatePool, request);
 }
 
-Result<v1::Stats> Client::pause(const std::string& pool, bool wait) const {
-  v1::PausePoolRequest request;
-  request.set_pool(pool);
+Result<v1::Stats> Client::pause(const Scope& scope, bool wait) const {
+  auto request = about<v1::PausePoolRequest>(scope);
   request.set_wait(wait);
   return ask(*connection_, &Admin::PausePool, request);
 }
 
-Result<v1::Stats> Client::resume(const std::string& pool) const {
-  v1::ResumePoolRequest request;
-  request.set_pool(pool);
-  return ask(*connection_, &Admin::ResumePool, request);
+Result<v1::Stats> Client::resume(const Scope& scope) const {
+  return ask(*connection_, &Admin::ResumePool, about<v1::ResumePoolRequest>(scope));
 }
 
-Result<> Client::shutdown(bool wait) const {
-  v1::ShutdownRequest request;
-  request.set_wait(wait);
+Result<> Client::can_shut_down() const {
+  if (endpoint().fallbacks.empty()) return {};
+  return invalid_argument("a shutdown stops one daemon, so give one address");
+}
+
+Result<> Client::shutdown(const v1::ShutdownRequest& request) const {
+  if (Result<> possible = can_shut_down(); !possible) return possible;
   const Result<v1::ShutdownResponse> response = ask(*connection_, &Admin::Shutdown, request);
   return response ? Result<>() : response.error();
 }
 
-Result<> Client::shutdown_now(const Sink<v1::Job>& drained) const {
-  return listen_to_drain(*connection_, &Admin::ShutdownNow, v1::ShutdownNowRequest(), drained);
+Result<> Client::shutdown_now(const v1::ShutdownNowRequest& request, const Sink<v1::Job>& drained) const {
+  if (Result<> possible = can_shut_down(); !possible) return possible;
+  return listen_to_drain(*connection_, &Admin::ShutdownNow, request, drained);
 }
 
 Result<> Client::read_drained(const Sink<v1::Job>& drained) const {
+  if (Result<> connected = connect(); !connected) return connected;
   return listen_to_drain(*connection_, &Admin::ReadDrained, v1::ReadDrainedRequest(), drained);
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/result.h"
+#include "base/scope.h"
 #include "base/units.h"
 #include "client/endpoint.h"
 #include "client/job_stream.h"
@@ -19,14 +20,14 @@ namespace poold {
 /// A call of a handler.
 [[nodiscard]] v1::JobSpec handler_call(std::string name, std::string payload);
 
-/// A blocking client for one daemon. Any number of threads may share it.
+/// A blocking client for one daemon, or for several with one store. Any number of threads may share it.
 ///
 /// It connects at the first call, and again when the connection has been lost. The .proto files say
 /// what each call does. If a callback throws, its call is cancelled.
 ///
 /// If the daemon goes during wait(), read_output() or a stream, they keep trying for `patience`,
 /// and go on where they left off. From the first of these on, the client refuses a daemon with
-/// another store.
+/// another store. With fallbacks, any call that finds a daemon gone goes on with the next.
 class Client {
  public:
   template <class T>
@@ -66,17 +67,18 @@ class Client {
 
   // The daemon.
 
-  Result<v1::Stats> stats(const std::string& pool = {}) const;
+  Result<v1::Stats> stats(const Scope& scope = {}) const;
   /// Returns when the daemon stops.
-  Result<> watch_stats(const std::string& pool, Duration interval,
+  Result<> watch_stats(const Scope& scope, Duration interval,
                        const Sink<v1::Stats>& sink) const;
   Result<v1::UpdatePoolResponse> update_pool(const v1::UpdatePoolRequest& request) const;
-  /// An empty name is all pools.
-  Result<v1::Stats> pause(const std::string& pool = {}, bool wait = false) const;
-  Result<v1::Stats> resume(const std::string& pool = {}) const;
-  Result<> shutdown(bool wait = false) const;
+  Result<v1::Stats> pause(const Scope& scope = {}, bool wait = false) const;
+  Result<v1::Stats> resume(const Scope& scope = {}) const;
+  /// Not with fallbacks, which would leave it to chance which daemon stops.
+  Result<> can_shut_down() const;
+  Result<> shutdown(const v1::ShutdownRequest& request = {}) const;
   /// These give each drained job whole, however large its stdin.
-  Result<> shutdown_now(const Sink<v1::Job>& drained) const;
+  Result<> shutdown_now(const v1::ShutdownNowRequest& request, const Sink<v1::Job>& drained) const;
   Result<> read_drained(const Sink<v1::Job>& drained) const;
 
   Result<v1::CreateTokenResponse> create_token(const std::string& name, v1::Role role) const;

@@ -1,112 +1,45 @@
 #include "client/connection.h"
 
-#include <fmt/core.h>
-#include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
-
-#include <cctype>
 #include <utility>
 
-#include "base/grpc_setup.h"
 #include "base/status.h"
-#include "client/diagnosis.h"
 
 namespace poold {
-namespace {
 
-std::string uri_of(const std::filesystem::path& socket) {
-  std::string uri = "unix:";
-  for (const unsigned char byte : socket.native()) {
-    const bool plain = std::isalnum(byte) != 0 || byte == '/';
-    uri += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
-  }
-  return uri;
-}
-
-std::string uri_of(const Address& address) {
-  if (address.is_unix()) return uri_of(address.socket);
-  if (!is_ip_address(address.host)) return "dns:///" + address.text();
-  return (address.host.find(':') == std::string::npos ? "ipv4:" : "ipv6:") + address.text();
-}
-
-std::shared_ptr<grpc::ChannelCredentials> credentials_for(const Endpoint& endpoint) {
-  if (!endpoint.uses_tls()) return grpc::InsecureChannelCredentials();
-  return grpc::SslCredentials({.pem_root_certs = endpoint.ca,
-                               .pem_private_key = endpoint.cert_key,
-                               .pem_cert_chain = endpoint.cert});
-}
-
-}  // namespace
-
-Connection::Connection(Endpoint endpoint)
-    : endpoint_(std::move(endpoint)), usable_(check_credentials(endpoint_)) {
-  prepare_grpc();
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 200);
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
-                   10'000);  // The time for one try, in spite of its name.
-  arguments.SetInt(GRPC_ARG_ENABLE_CHANNELZ, 0);
-  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
-  if (!endpoint_.address.is_unix()) {
-    // So that a machine that has vanished is noticed.
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30'000);
-    arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  }
-  // gRPC aborts on some bad credentials. With no target every call fails, and check() says why.
-  channel_ = usable_ ? grpc::CreateCustomChannel(uri_of(endpoint_.address),
-                                                 credentials_for(endpoint_), arguments)
-                     : grpc::CreateCustomChannel("", nullptr, arguments);
-  jobs_ = v1::JobService::NewStub(channel_);
-  admin_ = v1::AdminService::NewStub(channel_);
+Connection::Connection(Endpoint endpoint) : endpoint_(std::move(endpoint)) {
+  lines_.emplace_back(endpoint_, endpoint_.address);
+  for (const Address& fallback : endpoint_.fallbacks) lines_.emplace_back(endpoint_, fallback);
 }
 
 Result<> Connection::connect() const {
-  const MutexLock lock(mutex_);
-  if (!store_id_.empty()) return {};
-  grpc::ClientContext context;
-  show_token(context);
-  v1::Stats stats;
-  Result<> asked = check(admin().GetStats(&context, {}, &stats));
-  store_id_ = stats.store_id();
-  return asked;
+  const MutexLock one_at_a_time(connecting_);
+  if (const MutexLock lock(mutex_); !store_id_.empty()) return {};
+  return on_any_line([this] {
+    grpc::ClientContext context;
+    const Line& line = prepare(context);
+    v1::Stats stats;
+    Result<> asked = conclude(line, line.check(line.admin().GetStats(&context, {}, &stats)));
+    const MutexLock lock(mutex_);
+    store_id_ = stats.store_id();
+    return asked;
+  });
 }
 
-void Connection::show_token(grpc::ClientContext& context) const {
-  if (usable_ && !endpoint_.token.empty())
-    context.AddMetadata("authorization", "Bearer " + endpoint_.token);
-}
-
-void Connection::prepare(grpc::ClientContext& context) const {
-  show_token(context);
+const Line& Connection::prepare(grpc::ClientContext& context) const {
+  const Line& line = lines_[in_use_];
+  line.show_token(context);
   const MutexLock lock(mutex_);
   if (!store_id_.empty()) context.AddMetadata(kStoreHeader, store_id_);
+  return line;
 }
 
-// A channel gets on with connecting only while a thread waits on it, or else every five seconds.
-void Connection::reconnect() const {
-  if (channel_->GetState(/*try_to_connect=*/false) != GRPC_CHANNEL_TRANSIENT_FAILURE) return;
-  channel_->WaitForConnected(std::chrono::system_clock::now() + std::chrono::milliseconds(300));
-}
-
-v1::JobService::Stub& Connection::jobs() const {
-  reconnect();
-  return *jobs_;
-}
-
-v1::AdminService::Stub& Connection::admin() const {
-  reconnect();
-  return *admin_;
-}
-
-Result<> Connection::check(const grpc::Status& status) const {
-  if (status.ok()) return {};
-  if (!usable_) return usable_;
-  Error error = to_error(status);
-  return error.reason() == v1::ERROR_REASON_UNREACHABLE ? diagnose(endpoint_) : error;
+Result<> Connection::conclude(const Line& line, Result<> ended) const {
+  if (!ended && is_outage(ended.error())) {
+    // Another thread may have moved on already.
+    auto failed = static_cast<std::size_t>(&line - lines_.data());
+    in_use_.compare_exchange_strong(failed, (failed + 1) % lines_.size());
+  }
+  return ended;
 }
 
 }  // namespace poold

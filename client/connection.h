@@ -1,18 +1,15 @@
 #pragma once
 
-#include <grpcpp/channel.h>
+#include <atomic>
+#include <vector>
 
-#include <memory>
-
-#include "base/result.h"
-#include "client/endpoint.h"
+#include "client/line.h"
+#include "client/patience.h"
 #include "poold/mutex.h"
-#include "poold/v1/admin_service.grpc.pb.h"
-#include "poold/v1/job_service.grpc.pb.h"
 
 namespace poold {
 
-/// The channel that a Client and its streams share.
+/// What a Client and its streams share: a line to each daemon, of which one is in use.
 class Connection {
  public:
   explicit Connection(Endpoint endpoint);
@@ -20,28 +17,30 @@ class Connection {
   /// Binds all later calls to the daemon's store, unless that has been done. It comes before
   /// anything that rides through a restart, so a daemon that was never there is not waited for.
   Result<> connect() const;
-  /// For each call, before it starts.
-  void prepare(grpc::ClientContext& context) const;
 
-  /// Success, or the status as an Error that says what to do about it.
-  Result<> check(const grpc::Status& status) const;
+  /// For one call, which is to use `context` and the line that this returns.
+  [[nodiscard]] const Line& prepare(grpc::ClientContext& context) const;
+  /// Passes on how a call on that line has ended. After an outage, the next gets another.
+  Result<> conclude(const Line& line, Result<> ended) const;
+
+  /// Repeats a call that ends in an outage, until every line has had a try.
+  template <class Call>
+  auto on_any_line(Call call) const {
+    for (std::size_t tries = 1;; ++tries) {
+      auto result = call();
+      if (result || !is_outage(result.error()) || tries == lines_.size()) return result;
+    }
+  }
 
   [[nodiscard]] const Endpoint& endpoint() const { return endpoint_; }
-  /// For one call each: after an outage, these give the channel a moment to connect again.
-  [[nodiscard]] v1::JobService::Stub& jobs() const;
-  [[nodiscard]] v1::AdminService::Stub& admin() const;
 
  private:
-  void reconnect() const;
-  void show_token(grpc::ClientContext& context) const;
-
   const Endpoint endpoint_;
-  const Result<> usable_;
-  std::shared_ptr<grpc::Channel> channel_;
+  std::vector<Line> lines_;
+  mutable std::atomic<std::size_t> in_use_ = 0;
+  mutable Mutex connecting_;
   mutable Mutex mutex_;
   mutable std::string store_id_ POOLD_GUARDED_BY(mutex_);
-  std::unique_ptr<v1::JobService::Stub> jobs_;
-  std::unique_ptr<v1::AdminService::Stub> admin_;
 };
 
 }  // namespace poold

@@ -1,5 +1,7 @@
 #include "client/endpoint.h"
 
+#include <algorithm>
+
 #include "base/locations.h"
 
 namespace poold {
@@ -12,6 +14,16 @@ Address default_address() {
   std::filesystem::path personal = personal_socket();
   const bool has_had_one = exists(state_dir, absent) || exists(personal.parent_path(), absent);
   return {.socket = has_had_one ? personal : kSystemSocket};
+}
+
+std::string Endpoint::text() const {
+  std::string all = address.text();
+  for (const Address& fallback : fallbacks) all += "," + fallback.text();
+  return all;
+}
+
+bool Endpoint::is_local() const {
+  return address.is_unix() && std::ranges::all_of(fallbacks, &Address::is_unix);
 }
 
 }  // namespace poold

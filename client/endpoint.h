@@ -17,6 +17,13 @@ struct Endpoint {
   std::string ca = {};  ///< What vouches for the daemon. Empty for the system's authorities.
   std::string cert = {};
   std::string cert_key = {};
+  /// Other daemons with the same store, to go on with when this one cannot.
+  std::vector<Address> fallbacks = {};
+
+  /// All the addresses, as parse_addresses() reads them.
+  [[nodiscard]] std::string text() const;
+  /// Whether they are all Unix sockets.
+  [[nodiscard]] bool is_local() const;
 
   /// Always, but for a Unix socket, or for loopback with no `ca` or `cert`.
   [[nodiscard]] bool uses_tls() const {

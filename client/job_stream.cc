@@ -22,7 +22,7 @@ class JobStream::State {
       : connection_(std::move(connection)),
         options_(std::move(options)),
         patience_(patience),
-        jobs_(options_.report_outcomes(), when_full, patience) {}
+        jobs_(options_.report_outcomes(), when_full, patience, !connection_->endpoint().fallbacks.empty()) {}
 
   template <class Job>
   void add(Job job) {
@@ -71,14 +71,15 @@ class JobStream::State {
   // A thread of its own sends, since the daemon may not read until we have.
   struct Call {
     grpc::ClientContext context;
+    const Line* line = nullptr;
     std::unique_ptr<grpc::ClientReaderWriter<Request, Response>> io;
     std::jthread sender;
   };
 
   void begin_call() {
     call_ = std::make_unique<Call>();
-    connection_->prepare(call_->context);
-    call_->io = connection_->jobs().SubmitStream(&call_->context);
+    call_->line = &connection_->prepare(call_->context);
+    call_->io = call_->line->jobs().SubmitStream(&call_->context);
     const MutexLock lock(mutex_);
     jobs_.start_over();
     cancellable_ = &call_->context;
@@ -129,12 +130,13 @@ class JobStream::State {
   // Success if there is nothing left to do.
   Result<> end_call() {
     call_->sender = {};
-    const Result<> ended = connection_->check(call_->io->Finish());
+    const Line& line = *call_->line;
+    const Result<> ended = line.check(call_->io->Finish());
     const MutexLock lock(mutex_);
     cancellable_ = nullptr;
     call_.reset();
     if (closed_ && jobs_.empty()) return {};
-    return ended ? jobs_.turned_away().value_or(Error()) : ended;
+    return connection_->conclude(line, ended ? jobs_.turned_away().value_or(Error()) : ended);
   }
 
   bool is_aborted() {

@@ -25,10 +25,11 @@ void keep_news(google::protobuf::RepeatedPtrField<Item>& items, IsNews is_news) 
 
 }  // namespace
 
-OpenJobs::OpenJobs(bool awaits_outcomes, WhenFull when_full, Duration patience)
+OpenJobs::OpenJobs(bool awaits_outcomes, WhenFull when_full, Duration patience, bool has_fallbacks)
     : awaits_outcomes_(awaits_outcomes),
       when_full_(when_full),
       patience_(patience),
+      has_fallbacks_(has_fallbacks),
       key_prefix_(random_hex(12)) {}
 
 void OpenJobs::add(v1::JobSpec spec) {
@@ -88,7 +89,7 @@ void OpenJobs::fill(v1::SubmitStreamRequest& request) {
 
 bool OpenJobs::sends_again(std::uint64_t index, const Error& refusal) {
   // Work that has begun waits for the restart. Work that has not is better taken elsewhere.
-  if (refusal.reason() == v1::ERROR_REASON_SHUTTING_DOWN && last_heard_id_ != 0) {
+  if (is_outage(refusal) && (last_heard_id_ != 0 || has_fallbacks_)) {
     turned_away_ = refusal;
     return true;
   }
@@ -118,7 +119,8 @@ bool OpenJobs::hear(v1::Verdict& verdict, std::vector<v1::Outcome>& expired) {
   if (is_last) on_call_.erase(verdict.index());
   --on_their_way_;
   if (verdict.has_error() && sends_again(index, verdict.error())) {
-    job.first_sent.reset();
+    // Any other refusal shows that no earlier copy has been stored.
+    if (verdict.error().reason() != v1::ERROR_REASON_STORE_UNAVAILABLE) job.first_sent.reset();
     return false;
   }
   if (!verdict.has_error()) {
@@ -142,7 +144,7 @@ bool OpenJobs::hear(v1::Verdict& verdict, std::vector<v1::Outcome>& expired) {
 bool OpenJobs::hear(v1::Outcome& outcome) {
   const std::uint64_t index = on_call_.at(outcome.index());
   on_call_.erase(outcome.index());
-  if (outcome.error().reason() == v1::ERROR_REASON_SHUTTING_DOWN) {
+  if (is_outage(outcome.error())) {
     turned_away_ = outcome.error();
     return false;
   }

@@ -19,7 +19,7 @@ namespace poold {
 /// A call numbers the jobs that it is sent, and this turns its numbers into the stream's.
 class OpenJobs {
  public:
-  OpenJobs(bool awaits_outcomes, WhenFull when_full, Duration patience);
+  OpenJobs(bool awaits_outcomes, WhenFull when_full, Duration patience, bool has_fallbacks);
 
   void add(v1::JobSpec spec);
   void add(std::uint64_t id);
@@ -38,8 +38,8 @@ class OpenJobs {
   [[nodiscard]] bool empty() const { return jobs_.empty(); }
   /// The size of the specs that have no verdict yet.
   [[nodiscard]] std::size_t undecided_bytes() const { return undecided_bytes_; }
-  /// Set once the daemon has turned a job away because it is shutting down. That job is kept for
-  /// the next daemon, and no more are sent to this one.
+  /// Set once the daemon has turned a job away because it is shutting down, or has lost its store. That job is kept for
+  /// the next call, and no more are sent to this one.
   [[nodiscard]] const std::optional<v1::Error>& turned_away() const { return turned_away_; }
   /// Whether this call has nothing more to tell.
   [[nodiscard]] bool call_is_spent() const { return on_call_.empty() && !has_unsent(); }
@@ -61,6 +61,7 @@ class OpenJobs {
   const bool awaits_outcomes_;
   const WhenFull when_full_;
   const Duration patience_;
+  const bool has_fallbacks_;
   const std::string key_prefix_;
   std::uint64_t added_ = 0;
   std::map<std::uint64_t, Entry> jobs_;

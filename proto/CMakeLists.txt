@@ -29,7 +29,7 @@ set(services poold/v1/admin_service poold/v1/job_service grpc/health/v1/health
   grpc/reflection/v1alpha/reflection)
 
 poold_generate(poold_messages pb ${services}
-  poold/v1/access poold/v1/error poold/v1/job poold/v1/pool
+  poold/v1/access poold/v1/error poold/v1/job poold/v1/pool poold/shared/news
   google/rpc/error_details google/rpc/status poolctl/servers)
 target_link_libraries(poold_messages PUBLIC poold_protobuf)
 

@@ -5,8 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(
   ca-certificates cmake g++ lowdown ninja-build pkg-config
-  libboost1.81-dev libcli11-dev libfmt-dev libgrpc++-dev libjemalloc-dev libprotobuf-dev libspdlog-dev
-  libsqlite3-dev libssl-dev libsystemd-dev libtomlplusplus-dev prometheus-cpp-dev
+  libboost1.81-dev libcli11-dev libfmt-dev libgrpc++-dev libjemalloc-dev libpq-dev libprotobuf-dev
+  libspdlog-dev libsqlite3-dev libssl-dev libsystemd-dev libtomlplusplus-dev prometheus-cpp-dev
   protobuf-compiler protobuf-compiler-grpc
 )
 # shellcheck disable=SC2034 # The scripts use it.
@@ -48,6 +48,11 @@ unpack_packages() {
     dpkg-deb --extract "$directory/$package"_*.deb "$directory"
     rm "$directory/$package"_*.deb
   done
+}
+
+# What the end-to-end tests and the benchmarks start for themselves.
+unpack_servers() {
+  unpack_packages "$root/build/unpacked" postgresql-15 postgresql-client-15 prometheus
 }
 
 # install_from_conda DIRECTORY NAME...: for what Debian lacks. It needs micromamba, and whatever

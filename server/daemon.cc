@@ -20,7 +20,8 @@
 #include "server/host/state_dir.h"
 #include "server/jobs/engine.h"
 #include "server/rpc/server.h"
-#include "server/store/sqlite_store.h"
+#include "server/store/postgres/store.h"
+#include "server/store/sqlite/store.h"
 
 namespace poold {
 namespace {
@@ -33,6 +34,20 @@ std::vector<Account> accounts_in(const Config& config) {
   accounts.reserve(config.pools.size());
   for (const auto& [name, pool] : config.pools) accounts.push_back(pool.account);
   return accounts;
+}
+
+std::unique_ptr<Store> open_store(const SharingConfig& sharing, const StateDir& state_dir) {
+  if (sharing.url.empty()) return open_sqlite_store(state_dir.database());
+  if (exists(state_dir.database())) {
+    spdlog::warn("the jobs and tokens in {} are not used while store is set",
+                 printable(state_dir.database().native()));
+  }
+  const Membership membership{.url = sharing.url,
+                              .node = sharing.node.empty() ? state_dir.node_name() : sharing.node,
+                              .home = state_dir.identity(),
+                              .lease = sharing.lease};
+  spdlog::info("this is the node '{}'", membership.node);
+  return open_postgres_store(membership);
 }
 
 // A daemon that has all but stopped must not be reported as killed.
@@ -55,15 +70,19 @@ class Daemon {
     for (const Address& address : config.listen) listeners_.emplace_back(io_, address);
     if (config.metrics_listen) metrics_listener_.emplace(io_, *config.metrics_listen);
     raise_open_file_limit();
-    store_ = open_sqlite_store(state_dir_.database());
+    store_ = open_store(config.sharing, state_dir_);
     engine_.emplace(
         Engine::Parts{
             .store = *store_,
             .launcher = launcher_,
-            .output_dir = state_dir_.outputs(),
-            .announce = [this](Phase phase) { asio::post(io_, [this, phase] { enter(phase); }); }},
+            .output_dir = store_->shared() == nullptr ? state_dir_.outputs() : state_dir_.fresh_spool(),
+            .announce = on_main<Phase>([this](Phase phase) { enter(phase); }),
+            .announce_tokens =
+                on_main<Tokens>([this](Tokens tokens) { server_->set_tokens(std::move(tokens)); })},
         config);
     server_.emplace(*engine_, config);
+    // Not before, since all of the above may wait for long.
+    for (const int signal : {SIGTERM, SIGINT}) signals_.add(signal);
   }
 
   void run() {
@@ -93,6 +112,11 @@ class Daemon {
   }
 
  private:
+  template <class T>
+  std::function<void(T)> on_main(std::function<void(T)> action) {
+    return [this, action](T value) { asio::post(io_, std::bind_front(action, std::move(value))); };
+  }
+
   void share_sockets() {
     const AccessConfig& access = config_.access;
     for (const Listener& listener : listeners_)
@@ -147,8 +171,8 @@ class Daemon {
 
   void adopt(Config fresh) {
     if (fresh.listen != config_.listen || fresh.metrics_listen != config_.metrics_listen ||
-        fresh.tls != config_.tls || fresh.state_dir != config_.state_dir) {
-      spdlog::warn("a change of listen, metrics_listen, [tls] or state_dir needs a restart");
+        fresh.tls != config_.tls || fresh.state_dir != config_.state_dir || fresh.sharing != config_.sharing) {
+      spdlog::warn("a change of listen, metrics_listen, [tls], state_dir, store, node or lease needs a restart");
     }
     config_.stop_timeout = fresh.stop_timeout;
     fresh.access.job_accounts.merge(
@@ -168,9 +192,8 @@ class Daemon {
   }
 
   void enter(Phase phase) {
-    phase_ = phase;
     server_->announce(phase);
-    if (phase == Phase::kStopped)
+    if (std::exchange(phase_, phase) != phase && phase == Phase::kStopped)
       linger(0, deadline_after(kPatience), deadline_after(kLongestLinger));
   }
 
@@ -197,10 +220,10 @@ class Daemon {
   Phase phase_ = Phase::kServing;
 
   StateDir state_dir_;
-  Launcher launcher_;  // It may wait for long, so it comes before signals are caught.
+  Launcher launcher_;
   IgnoreSignalsAtTheEnd ignore_signals_;  // Once signals_ has gone.
   asio::io_context io_{1};
-  asio::signal_set signals_{io_, SIGTERM, SIGINT, SIGHUP};
+  asio::signal_set signals_{io_, SIGHUP};
   asio::steady_timer linger_{io_};
   asio::steady_timer progress_{io_};
   std::list<Listener> listeners_;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "server/host/certificate.h"
+#include "server/store/postgres/connection.h"
 
 namespace poold {
 namespace {
@@ -54,6 +55,19 @@ void settle_tls(Config& config) {
   }
 }
 
+// Whoever can use the database can make tokens, and jobs run as another account.
+void check_store(const std::string& url, const fs::path& file) {
+  if (url.empty() || !postgres::check_url(url)) return;
+  if (std::error_code unknown;
+      (status(file, unknown).permissions() & fs::perms::others_read) == fs::perms::none) {
+    return;
+  }
+  throw Failure(invalid_argument(fmt::format(
+      "{}: store has a password, and every account can read this file; move the password to "
+      "~/.pgpass, or take that right away with chmod o-r",
+      printable(file.native()))));
+}
+
 }  // namespace
 
 Config configuration(const Flags& flags, const std::vector<Handler>& handlers) {
@@ -67,6 +81,7 @@ Config configuration(const Flags& flags, const std::vector<Handler>& handlers) {
   }
   if (flags.config || exists(file, unreadable) || unreadable) {
     config = load_config(file, std::move(config)).value();
+    check_store(config.sharing.url, file);
   }
   if (flags.state_dir) config.state_dir = fs::absolute(*flags.state_dir);
   if (!flags.listen.empty()) config.listen.clear();

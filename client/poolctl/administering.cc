@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <map>
+
 #include "base/enum_names.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -10,17 +13,18 @@
 #include "client/poolctl/commands.h"
 #include "client/poolctl/describe.h"
 #include "client/poolctl/printing.h"
+#include "client/poolctl/selecting.h"
 
 namespace poold::ctl {
 namespace {
 
-std::string pool_of(const Options& options) {
-  return text_argument("--pool", options.selection.pool.value_or(""));
-}
-
 std::string median_of(const v1::Percentiles& times) {
   return times.has_p50() ? format_duration(from_proto(times.p50())) : "-";
 }
+
+// Those of row_of() that are about the queue.
+constexpr int kFirstSharedColumn = 6;
+constexpr int kSharedColumns = 3;
 
 Table::Row row_of(const v1::PoolStats& pool) {
   const auto number = [](std::uint64_t value) { return std::to_string(value); };
@@ -38,6 +42,23 @@ Table::Row row_of(const v1::PoolStats& pool) {
           number(pool.rejected_count()),
           median_of(pool.wait_time()),
           median_of(pool.run_time())};
+}
+
+// Under the totals, each node's own row.
+void add_rows(Table& table, const v1::PoolStats& total, const v1::Stats& now) {
+  table.add(row_of(total));
+  if (now.nodes_size() < 2) return;
+  std::map<std::string, const v1::PoolStats*> by_node;
+  for (const v1::NodeStats& node : now.nodes()) {
+    const auto pool = std::ranges::find(node.pools(), total.name(), &v1::PoolStats::name);
+    if (pool != node.pools().end()) by_node.emplace(node.name(), &*pool);
+  }
+  for (const auto& [node, pool] : by_node) {
+    Table::Row row = row_of(*pool);
+    row.front().text.replace(0, total.name().size(), "  " + node);
+    std::fill_n(row.begin() + kFirstSharedColumn, kSharedColumns, "");
+    table.add(std::move(row));
+  }
 }
 
 v1::PoolSettings settings_from(const ResizeOptions& resize) {
@@ -133,20 +154,23 @@ int stats(const Client& client, const Options& options) {
   const auto print_stats = [&](const v1::Stats& now) {
     if (options.json) return print(json_line(now));
     for (const v1::PoolStats& pool : now.pools()) {
-      if (options.selection.pool || is_of_interest(pool)) table.add(row_of(pool));
+      if (options.selection.pool || is_of_interest(pool)) add_rows(table, pool, now);
     }
     table.flush();
   };
   if (options.watch) {
     const Duration interval =
         argument("--interval", parse_duration(options.interval.value_or("1s")));
-    client.watch_stats(pool_of(options), interval, print_stats).value();
+    client.watch_stats(scope_of(options), interval, print_stats).value();
     return 0;
   }
-  const v1::Stats now = client.stats(pool_of(options)).value();
+  const v1::Stats now = client.stats(scope_of(options)).value();
   print_stats(now);
+  if (options.json) return 0;
+  for (const v1::NodeStats& node : now.nodes()) {
+    if (!node.is_up()) print(fmt::format("! the node {} is down\n", printable(node.name())));
+  }
   for (const v1::PoolStats& pool : now.pools()) {
-    if (options.json) break;
     if (!pool.problem().empty())
       print(fmt::format("! {}: {}\n", printable(pool.name()), printable(pool.problem())));
     if (pool.overridden().empty()) continue;
@@ -158,7 +182,9 @@ int stats(const Client& client, const Options& options) {
 
 int resize(const Client& client, const Options& options) {
   v1::UpdatePoolRequest request;
-  request.set_pool(pool_of(options));
+  const Scope scope = scope_of(options);
+  request.set_pool(scope.pool);
+  request.set_node(scope.node);
   *request.mutable_settings() = settings_from(options.resize);
   request.set_reset(options.resize.reset);
   if (!request.reset() && request.settings().ByteSizeLong() == 0) {
@@ -168,7 +194,7 @@ int resize(const Client& client, const Options& options) {
   const v1::UpdatePoolResponse response = client.update_pool(request).value();
   const std::string name = options.selection.pool.value_or(std::string(kDefaultPool));
   print(options.json ? json_line(response) : fmt::format("{}: {}\n", name, changes_in(response)));
-  if (Result<v1::Stats> now = client.stats(name)) {
+  if (Result<v1::Stats> now = client.stats({.pool = name}); now && now->nodes().empty()) {
     if (const std::optional<std::string> caveat = caveat_to(response, now->pools(0)))
       complain(*caveat);
   }
@@ -176,11 +202,11 @@ int resize(const Client& client, const Options& options) {
 }
 
 int pause(const Client& client, const Options& options) {
-  return print_pause(client.pause(pool_of(options), options.wait).value(), options);
+  return print_pause(client.pause(scope_of(options), options.wait).value(), options);
 }
 
 int resume(const Client& client, const Options& options) {
-  return print_pause(client.resume(pool_of(options)).value(), options);
+  return print_pause(client.resume(scope_of(options)).value(), options);
 }
 
 }  // namespace poold::ctl

@@ -31,7 +31,7 @@ class Batch {
       : client_(client),
         options_(options),
         input_(options, client.is_personal().value(),
-               [&client](const std::string& pool) { client.stats(pool).value(); }),
+               [&client](const std::string& pool) { client.stats({.pool = pool}).value(); }),
         stream_(client.open_stream(stream_options(), options.job.wait_for_room.value_or(true)
                                                          ? WhenFull::kWait
                                                          : WhenFull::kFail)),

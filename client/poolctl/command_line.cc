@@ -22,6 +22,7 @@ class Parser {
     add_inspecting();
     add_changing();
     add_administering();
+    add_stopping();
     add_tokens();
     add_servers();
   }
@@ -181,8 +182,8 @@ class Parser {
     App& pausing = add("pause", pause, "Start no more jobs until resume, even after a restart",
                        "poolctl pause --wait");
     pausing.add_flag("--wait", options_.wait, "Return when no job is running");
-    for (App* const either :
-         {&pausing, &add("resume", resume, "Start jobs again", "poolctl resume")}) {
+    App& resuming = add("resume", resume, "Start jobs again", "poolctl resume");
+    for (App* const either : {&pausing, &resuming}) {
       add_text(*either, "--pool", "NAME", options_.selection.pool, "Default: all");
     }
 
@@ -191,14 +192,23 @@ class Parser {
     add_text(resizing, "--pool", "NAME", options_.selection.pool, "Default: default");
     add_resize_options(resizing, options_.resize);
 
-    add("shutdown", shutdown, "Stop the daemon once the queued jobs have run",
-        "poolctl shutdown --wait")
-        .add_flag("--wait", options_.wait, "Return when the daemon has exited");
+    for (App* const any : {&watching, &viewing, &pausing, &resuming, &resizing})
+      add_text(*any, "--node", "NAME", options_.node, "Only this one of the daemons that share a store");
+  }
 
-    for (App* const draining :
-         {&add("shutdown-now", shutdown_now,
+  void add_stopping() {
+    App& stopping = add("shutdown", shutdown, "Stop the daemon once the queued jobs have run",
+        "poolctl shutdown --wait");
+    stopping.add_flag("--wait", options_.wait, "Return when the daemon has exited");
+    App& halting = add("shutdown-now", shutdown_now,
                "Cancel the running jobs, print the queued ones, and stop the daemon",
-               "poolctl shutdown-now --output left.jsonl"),
+               "poolctl shutdown-now --output left.jsonl");
+    for (App* const either : {&stopping, &halting}) {
+      either->add_flag("--whole-queue", options_.whole_queue,
+                       "Do not leave a shared queue to the other nodes");
+    }
+    for (App* const draining :
+         {&halting,
           &add("drained", drained, "Print the jobs of the last shutdown-now again",
                "poolctl drained | poolctl batch --jobs -")}) {
       add_text(*draining, "--output", "FILE", options_.output,

@@ -95,6 +95,7 @@ void add_spec(Table& table, const v1::JobSpec& spec) {
 
 void add_history(Table& table, const v1::Job& job) {
   table.add({"caller", job.caller()});
+  if (!job.node().empty()) table.add({"node", job.node()});
   table.add({"submitted", local_time(job.submit_time())});
   if (job.retry_of() != 0) table.add({"retry of", std::to_string(job.retry_of())});
   if (job.spec().max_attempts() > 1 || job.attempts() > 1) {

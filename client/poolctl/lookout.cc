@@ -45,7 +45,7 @@ std::jthread look_out(const Client& client, const JobOptions& job,
   return std::jthread(
       [&client, pool = std::move(pool), say = std::move(say)](const std::stop_token& stop) {
         while (sleep_unless_stopped(std::chrono::seconds(1), stop)) {
-          Result<v1::Stats> stats = client.stats(pool);
+          Result<v1::Stats> stats = client.stats({.pool = pool});
           if (const auto why = stats ? why_stalled(stats->pools(0)) : std::nullopt)
             return say(*why);
         }

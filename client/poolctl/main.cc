@@ -24,7 +24,7 @@ void start_grpc_quietly() {
 // It exits with the client still open: shutting gRPC down takes longer than most commands do.
 [[noreturn]] void run_and_exit(Command command, const Options& options) {
   Endpoint endpoint = chosen_endpoint(options.server);
-  if (!endpoint.address.is_unix()) start_grpc_quietly();
+  if (!endpoint.is_local() || !endpoint.fallbacks.empty()) start_grpc_quietly();
   const Client client(std::move(endpoint),
                       options.patience ? argument("--patience", parse_duration(*options.patience))
                                        : Patience::kDefault);

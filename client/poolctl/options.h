@@ -93,6 +93,8 @@ struct Options {
   bool watch = false;
   Text interval;
   bool wait = false;
+  bool whole_queue = false;
+  Text node;
   Text output;
   Text name;  ///< Of a token or a saved server.
   Text role;

@@ -29,7 +29,7 @@ void for_each_match(const Client& client, const v1::ListJobsRequest& request,
   };
   client.list(request, note_and_visit).value();
   // A misspelt pool is an error, not a pool without jobs.
-  if (!matched && !request.pool().empty()) client.stats(request.pool()).value();
+  if (!matched && !request.pool().empty()) client.stats({.pool = request.pool()}).value();
 }
 
 Selected select(const Client& client, const Selection& selection, v1::ListJobsRequest request,
@@ -58,6 +58,11 @@ Selected select(const Client& client, const Selection& selection, v1::ListJobsRe
   std::ranges::sort(selected.ids, std::greater());
   selected.ids.erase(std::unique(selected.ids.begin(), selected.ids.end()), selected.ids.end());
   return selected;
+}
+
+Scope scope_of(const Options& options) {
+  return {.pool = text_argument("--pool", options.selection.pool.value_or("")),
+          .node = text_argument("--node", options.node.value_or(""))};
 }
 
 }  // namespace poold::ctl

@@ -8,6 +8,9 @@
 // From ids and filters to jobs. These throw Failure.
 namespace poold::ctl {
 
+/// What --pool and --node say.
+[[nodiscard]] Scope scope_of(const Options& options);
+
 /// The filters as a request, with `usual_states` if they name none.
 [[nodiscard]] v1::ListJobsRequest request_for(const Selection& selection,
                                               const std::vector<v1::JobState>& usual_states = {});

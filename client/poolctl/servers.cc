@@ -63,16 +63,22 @@ poolctl::Servers saved_servers() {
       " is neither an address, as in unix:PATH or HOST:PORT, nor in poolctl server list"));
 }
 
+Endpoint endpoint_at(const std::string& text) {
+  const std::vector<Address> addresses = parse_addresses(text).value();
+  return {.address = addresses.front(), .fallbacks = {addresses.begin() + 1, addresses.end()}};
+}
+
 Endpoint saved_endpoint(const std::string& name) {
   const poolctl::Servers saved = saved_servers();
   const auto found = saved.servers().find(name);
   if (found == saved.servers().end()) refuse_unknown(name);
   const poolctl::Server& server = found->second;
-  return {.address = parse_address(server.address()).value(),
-          .token = server.token(),
-          .ca = server.ca(),
-          .cert = server.cert(),
-          .cert_key = server.cert_key()};
+  Endpoint endpoint = endpoint_at(server.address());
+  endpoint.token = server.token();
+  endpoint.ca = server.ca();
+  endpoint.cert = server.cert();
+  endpoint.cert_key = server.cert_key();
+  return endpoint;
 }
 
 // The file is private, and is replaced whole.
@@ -103,10 +109,9 @@ Endpoint chosen_endpoint(const ServerOptions& options) {
   Endpoint endpoint =
       !name.empty() && name.find(':') == std::string::npos
           ? saved_endpoint(name)
-          : Endpoint{.address =
-                         parse_address(name.empty() ? default_address().text() : name).value()};
+          : endpoint_at(name.empty() ? default_address().text() : name);
   // A token that is in the environment for some remote daemon means nothing to a local one.
-  if (endpoint.token.empty() && !endpoint.address.is_unix())
+  if (endpoint.token.empty() && !endpoint.is_local())
     endpoint.token = variable("POOLD_TOKEN");
   read_into(endpoint.token, "--token-file", options.token_file);
   read_into(endpoint.ca, "--ca", options.ca);
@@ -121,7 +126,7 @@ int add_server(const Client& client, const Options& options) {
   const Endpoint& endpoint = client.endpoint();
   edit_servers([&](poolctl::Servers& saved) {
     poolctl::Server& server = (*saved.mutable_servers())[*options.name];
-    server.set_address(text_argument("ADDRESS", endpoint.address.text()));
+    server.set_address(text_argument("ADDRESS", endpoint.text()));
     server.set_token(endpoint.token);
     server.set_ca(endpoint.ca);
     server.set_cert(endpoint.cert);

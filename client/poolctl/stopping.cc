@@ -102,17 +102,28 @@ class DrainFile {
 
 int shutdown(const Client& client, const Options& options) {
   const DaemonProcess daemon(client);
-  client.shutdown(options.wait).value();
+  v1::ShutdownRequest request;
+  request.set_wait(options.wait);
+  request.set_whole_queue(options.whole_queue);
+  client.shutdown(request).value();
   if (options.wait) daemon.await_exit();
   return 0;
 }
 
 int shutdown_now(const Client& client, const Options& options) {
-  client.stats().value();  // With no daemon, an earlier drain's file must stay as it is.
+  // If nothing is to be drained, an earlier drain's file must stay as it is.
+  client.can_shut_down().value();
+  const bool leaves_queue = !client.stats().value().nodes().empty() && !options.whole_queue;
+  if (leaves_queue && options.output) {
+    throw Failure(invalid_argument(
+        "the queue is shared, and would be left to the other nodes; add --whole-queue, or leave --output out"));
+  }
+  v1::ShutdownNowRequest request;
+  request.set_whole_queue(options.whole_queue);
   DrainFile file(options.output);
   const DaemonProcess daemon(client);
   Result<std::size_t> count =
-      attempt([&] { return file.fill(std::bind_front(&Client::shutdown_now, client)); });
+      attempt([&] { return file.fill(std::bind_front(&Client::shutdown_now, client, request)); });
   if (!count) {
     Error error = count.error();
     error.mutable_message()->append(
@@ -120,6 +131,7 @@ int shutdown_now(const Client& client, const Options& options) {
     throw Failure(error);
   }
   daemon.await_exit();
+  if (leaves_queue) complain("the queue is left to the other nodes");
   if (options.output)
     complain(fmt::format("{} drained jobs are in {}", count.value(), printable(*options.output)));
   return 0;

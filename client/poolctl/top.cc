@@ -71,15 +71,15 @@ class Screen {
   const LastWords last_words_{{SIGINT, SIGTERM, SIGQUIT}, [this](int) { restore(); }};
 };
 
-void look(const Client& client, const Selection& selection, Dashboard& dashboard) {
+void look(const Client& client, const Options& options, Dashboard& dashboard) {
   constexpr std::size_t kMostJobs = 500;
-  v1::ListJobsRequest request = request_for(selection, {v1::JOB_STATE_RUNNING});
+  v1::ListJobsRequest request = request_for(options.selection, {v1::JOB_STATE_RUNNING});
   request.set_page_size(kMostJobs);
-  const v1::Stats stats = client.stats(request.pool()).value();
+  const v1::Stats stats = client.stats(scope_of(options)).value();
   const Deadline now = Deadline::clock::now();
   std::vector<v1::Job> running;
-  for_each_match(client, request, [&running](const v1::Job& job) {
-    running.push_back(job);
+  for_each_match(client, request, [&](const v1::Job& job) {
+    if (options.node.value_or(job.node()) == job.node()) running.push_back(job);
     return running.size() < kMostJobs;
   });
   dashboard.add(stats, std::move(running), now);
@@ -95,7 +95,7 @@ int top(const Client& client, const Options& options) {
   const Duration interval = argument("--interval", parse_duration(options.interval.value_or("1s")));
   if (interval < 10ms) throw Failure(invalid_argument("--interval must be at least 10ms"));
   Dashboard dashboard;
-  look(client, options.selection, dashboard);
+  look(client, options, dashboard);
 
   Screen screen;
   Result<> looked;
@@ -103,7 +103,7 @@ int top(const Client& client, const Options& options) {
   for (Deadline next = deadline_after(interval);;) {
     const TerminalSize size = terminal_size(STDOUT_FILENO).value_or(TerminalSize{1, 1});
     const std::string title =
-        looked ? "poold at " + printable(client.endpoint().address.text()) + "; q quits"
+        looked ? (options.node ? printable(*options.node) + " through " : "poold at ") + printable(client.endpoint().text()) + "; q quits"
                : looked.error().message();
     std::vector<std::string> lines = dashboard.draw({size.columns, size.rows - 1});
     lines.insert(lines.begin(),
@@ -112,7 +112,7 @@ int top(const Client& client, const Options& options) {
     if (screen.quits_before(std::min(next, deadline_after(200ms)))) return 0;
     if (Deadline::clock::now() < next) continue;
     next = deadline_after(interval);
-    looked = attempt([&] { look(client, options.selection, dashboard); });
+    looked = attempt([&] { look(client, options, dashboard); });
   }
 }
 

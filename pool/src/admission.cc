@@ -150,9 +150,10 @@ Task Scheduler::cancel_wait(WaitId wait) {
   return std::move(node.mapped().task);
 }
 
-Task Scheduler::remove(Ticket ticket) {
+Task Scheduler::remove(std::optional<Ticket> ticket) {
   const Section section(*this);
-  Task task = queue_->remove(ticket);
+  if (queued_ == 0) return {};
+  Task task = ticket ? queue_->remove(*ticket) : queue_->pop();
   if (!task) return task;
   --queued_;
   admit_waiters();

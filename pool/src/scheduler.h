@@ -49,7 +49,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   /// Leaves `task` empty unless it was refused.
   Ticket admit(Task& task, const WhenFull& when_full);
   Task cancel_wait(WaitId wait);
-  Task remove(Ticket ticket);
+  /// With no ticket, the next task.
+  Task remove(std::optional<Ticket> ticket);
   std::vector<Ticket> cancelled_tickets() const;
 
   // workers.cc

@@ -65,6 +65,8 @@ Admission ThreadPoolExecutor::displace_oldest(Task task, std::vector<Task>& evic
 
 Task ThreadPoolExecutor::remove(Ticket ticket) { return scheduler_->remove(ticket); }
 
+Task ThreadPoolExecutor::poll() { return scheduler_->remove(std::nullopt); }
+
 std::size_t ThreadPoolExecutor::purge() {
   std::size_t purged = 0;
   const auto scheduler = scheduler_;  // The last removal may let the pool end, and be destroyed.

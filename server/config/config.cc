@@ -66,6 +66,28 @@ void read_access(Value table, AccessConfig& access) {
         })}});
 }
 
+std::string read_store(Value value) {
+  std::string url = value.text();
+  if (!url.starts_with("postgresql://") && !url.starts_with("postgres://"))
+    value.fail(R"(expected a URL, as in "postgresql://HOST/DATABASE"; leave it out for SQLite)");
+  return url;
+}
+
+Duration read_lease(Value value) {
+  using namespace std::chrono_literals;
+  const Duration lease = value.duration();
+  if (lease < 3s || lease > 1h) value.fail("must be from 3s to 1h");
+  return lease;
+}
+
+// A full queue is no sign that this node is busy, and output takes room in the database.
+void adapt_to_sharing(PoolConfigs& pools) {
+  for (auto& [name, pool] : pools) {
+    pool.settings.set_growth(v1::GROWTH_EAGER);
+    if (!pool.names_max_output) pool.max_output = 64 * kMiB;
+  }
+}
+
 Config read_config(Value root, Config config) {
   std::vector<ConfigValue::Key> keys{
       {"listen", [&](Value value) { config.listen = read_addresses(value); }},
@@ -74,6 +96,12 @@ Config read_config(Value root, Config config) {
       {"access", [&](Value value) { read_access(value, config.access); }},
       {"state_dir", [&](Value value) { config.state_dir = value.path(); }},
       {"stop_timeout", [&](Value value) { config.stop_timeout = value.duration(); }},
+      {"store", [&](Value value) { config.sharing.url = read_store(value); }},
+      {"node", [&](Value value) {
+         config.sharing.node = value.text();
+         value.checked(check_name("a node's", config.sharing.node));
+       }},
+      {"lease", [&](Value value) { config.sharing.lease = read_lease(value); }},
       {"retention", [&](Value value) { read_retention(value, config.retention); }},
       {"pools", [&](Value value) { read_pools(value, config.pools); }},
       {"handlers", [&](Value value) { read_handlers(value, config.pools); }},
@@ -82,6 +110,7 @@ Config read_config(Value root, Config config) {
     if (is_pool_key(name)) value.fail("this key belongs to a pool; put it under [pools.default]");
   });
   root.read_table(keys);
+  if (!config.sharing.url.empty()) adapt_to_sharing(config.pools);
   return config;
 }
 

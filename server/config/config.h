@@ -37,6 +37,7 @@ struct PoolConfig {
   bool prestart = false;
   Duration kill_grace = std::chrono::seconds(10);
   std::uint64_t max_output = 4 * kGiB;
+  bool names_max_output = false;
   std::optional<Duration> timeout;
   std::filesystem::path work_dir;  ///< Empty for the home of the jobs' account.
   Variables env;
@@ -44,6 +45,8 @@ struct PoolConfig {
   Account account = this_account();
   bool names_account = false;
   std::optional<HandlerConfig> handler;
+  /// Only other nodes have it. This one accepts its jobs, and knows no more than that takes.
+  bool runs_elsewhere = false;
 };
 
 using PoolConfigs = std::map<std::string, PoolConfig>;
@@ -72,6 +75,15 @@ struct AccessConfig {
   std::set<uid_t> job_accounts;                  ///< They have no role, whatever their groups.
 };
 
+/// The keys `store`, `node` and `lease`.
+struct SharingConfig {
+  std::string url;   ///< Empty for SQLite in the state directory.
+  std::string node;  ///< Empty for a name made from the machine's.
+  Duration lease = std::chrono::seconds(30);
+
+  bool operator==(const SharingConfig&) const = default;
+};
+
 struct Config {
   std::vector<Address> listen{{.socket = personal_socket()}};
   std::optional<Address> metrics_listen;
@@ -79,6 +91,7 @@ struct Config {
   AccessConfig access;
   std::filesystem::path state_dir = personal_state_dir();
   Duration stop_timeout = std::chrono::seconds(60);
+  SharingConfig sharing;
   RetentionConfig retention;
   PoolConfigs pools;
 };

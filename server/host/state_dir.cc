@@ -3,11 +3,16 @@
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include <thread>
 
+#include "base/digest.h"
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/locations.h"
+#include "base/text.h"
 #include "server/host/lock_file.h"
 
 namespace poold {
@@ -29,6 +34,28 @@ FileDescriptor StateDir::await_earlier_jobs() const {
     std::this_thread::sleep_for(5ms);
   }
   return lock;
+}
+
+std::filesystem::path StateDir::fresh_spool() const {
+  std::filesystem::path spool = path_ / "spool";
+  remove_all(spool);
+  make_directories(spool);
+  return spool;
+}
+
+std::string StateDir::node_name() const {
+  utsname machine{};
+  uname(&machine);
+  const std::string_view host = machine.nodename;
+  return printable(host.substr(0, host.find('.'))) + "-" +
+         in_hex(sha256(std::string(host) + canonical(path_).native()).substr(0, 3));
+}
+
+std::string StateDir::identity() const {
+  struct stat lock{};
+  fstat(lock_.get(), &lock);
+  return fmt::format("{} {} {}", lock.st_dev, lock.st_ino,
+                     read_file("/proc/sys/kernel/random/boot_id", kKiB));
 }
 
 void StateDir::link_socket(const std::filesystem::path& socket) const {

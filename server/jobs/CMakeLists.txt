@@ -1,5 +1,6 @@
 add_library(poold_jobs STATIC
   caller.cc
+  cluster.cc
   disk_space.cc
   drain_cursor.cc
   engine.cc
@@ -11,15 +12,20 @@ add_library(poold_jobs STATIC
   known_keys.cc
   ledger.cc
   lifecycle.cc
+  mirror.cc
+  output_files.cc
+  overrides.cc
   pool.cc
   pools.cc
   retention.cc
   retries.cc
   retry_policy.cc
+  roster.cc
   runner.cc
   supervisor.cc
   tally.cc
   timetable.cc
+  uploads.cc
   waiting_room.cc
   writer.cc)
 target_link_libraries(poold_jobs

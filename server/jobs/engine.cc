@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <tuple>
 #include <utility>
 
 #include "base/job_spec.h"
+#include "server/jobs/overrides.h"
 #include "server/jobs/runner.h"
 
 namespace poold {
@@ -32,51 +34,77 @@ v1::Verdicts judge_each(const std::vector<std::uint64_t>& ids, Act act) {
   return all;
 }
 
+// As safe as a crash: the store has all that was acknowledged.
+[[noreturn]] void give_up(const Error& error) {
+  spdlog::critical("{}; exiting", error.message());
+  std::_Exit(EXIT_FAILURE);
+}
+
 }  // namespace
 
 Engine::Engine(const Parts& parts, const Config& config)
     : store_(parts.store),
-      writer_([this] { commit(); }),
+      writer_([this] { begin_turn(); }, [this] { commit(); }),
       ledger_(store_, writer_, parts.output_dir,
               [this](const JobPtr& job) { timetable_.consider(job); }),
       disk_(parts.output_dir),
       waiting_room_(ledger_, writer_),
       timetable_(store_, ledger_, writer_),
-      supervisor_(ledger_, waiting_room_, writer_, disk_),
+      supervisor_(store_, ledger_, waiting_room_, writer_, disk_),
       pools_(
           ledger_, parts.launcher,
           {.attend =
                [this, &launcher = parts.launcher](Pool& pool, const std::function<void()>& work) {
-                 Runner runner(pool, supervisor_, launcher);
+                 Runner runner(pool, supervisor_, uploads_, launcher);
                  work();
                },
            .on_idle = [this] { supervisor_.flush(); },
            .on_thread_shortage = [this] { start_threads_later(); },
            .terminated = [this] { writer_.post([this] { lifecycle_.count_terminated_pool(); }); }}),
+      roster_(store_, ledger_, pools_),
+      mirror_(store_, ledger_, pools_, supervisor_, timetable_),
+      uploads_(ledger_, writer_),
       gate_(store_, ledger_, pools_, waiting_room_, timetable_, disk_),
       lifecycle_(ledger_, pools_, gate_, supervisor_, timetable_,
                  [this, announce = parts.announce](Phase phase) {
                    announce(phase);
                    if (phase == Phase::kStopped) stopped_.set_value();
                  }),
-      retention_(store_, ledger_, writer_, readers_),
+      retention_(store_, ledger_, roster_, writer_, readers_),
       readers_(presets::fixed(2), {.thread_factory = named_threads("reader")}) {
   readers_.prestart_all_core_workers();  // So that a shortage of threads cannot stop reads.
-  std::promise<Result<>> recovered;
-  std::future<Result<>> recovery = recovered.get_future();
-  writer_.post([this, &config, recovered = std::move(recovered)]() mutable {
-    Result<> result = attempt([&] { lifecycle_.recover(store_, config.pools); });
+  if (SharedStore* const shared = store_.shared()) {
+    cluster_.emplace(Cluster::Parts{
+        *shared, writer_, ledger_, pools_, waiting_room_, supervisor_, mirror_, roster_, uploads_,
+        parts.launcher, parts.announce_tokens,
+        [this, announce = parts.announce] { announce(lifecycle_.phase()); }});
+  }
+  const auto started = std::make_shared<std::promise<Result<>>>();
+  std::future<Result<>> start_up = started->get_future();
+  writer_.post([this, &config, started] {
     pools_[std::string(kDefaultPool)];
-    if (result) {
-      pools_.configure(config.pools);
-      retention_.configure(config.retention);
-    }
-    recovered.set_value(std::move(result));
+    const Result<> result = attempt([&] { start(config); });
+    // Other nodes are to know of this one by then. A full disk is no reason not to start.
+    ledger_.on_commit([started, result] { started->set_value(result); },
+                      [started, result](const Error&) { started->set_value(result); });
   });
-  if (const Result<> result = recovery.get(); !result) {
+  if (const Result<> result = start_up.get(); !result) {
     halt();
     throw Failure(result.error());
   }
+}
+
+// The pools are paused until they are configured, so every job is in its place before one starts.
+void Engine::start(const Config& config) {
+  ledger_.check_store().value();
+  if (!cluster_) {  // Or else the turn has begun with this.
+    pools_.adopt(store_.overrides());
+    mirror_.recover();
+  }
+  pools_.configure(config.pools);
+  retention_.configure(config.retention);
+  supervisor_.settle_orphans([](const std::string&) { return false; });
+  if (cluster_) cluster_->start();
 }
 
 Engine::~Engine() { halt(); }
@@ -95,8 +123,16 @@ void Engine::post(Reply<T> reply, Step step) {
   });
 }
 
+void Engine::begin_turn() {
+  if (const Result<> begun = cluster_ ? cluster_->begin_turn() : Result<>();
+      !begun && begun.error().reason() != v1::ERROR_REASON_STORE_UNAVAILABLE) {
+    give_up(begun.error());
+  }
+}
+
 void Engine::commit() {
-  Result<> committed = ledger_.commit();
+  waiting_room_.seat_admitted();
+  Result<> committed = cluster_ ? cluster_->end_turn() : ledger_.commit();
   disk_.look_again();
   if (!committed && committed.error().reason() == v1::ERROR_REASON_DISK_FULL &&
       disk_.drop_ballast()) {
@@ -107,13 +143,15 @@ void Engine::commit() {
     retention_.consider();
     return;
   }
-  // To exit is as safe as to crash: the store has all that was acknowledged.
   const Error& error = committed.error();
-  if (error.reason() != v1::ERROR_REASON_DISK_FULL || lifecycle_.phase() >= Phase::kStopping) {
-    spdlog::critical("{}; exiting", error.message());
-    std::_Exit(EXIT_FAILURE);
+  const bool is_stopping = lifecycle_.phase() >= Phase::kStopping;
+  if (error.reason() == v1::ERROR_REASON_STORE_UNAVAILABLE) {
+    if (is_stopping && !cluster_->has_lease()) give_up(error);
+  } else if (error.reason() != v1::ERROR_REASON_DISK_FULL || is_stopping) {
+    give_up(error);
+  } else if (!std::exchange(store_is_full_, true)) {
+    spdlog::error("{}", error.message());
   }
-  if (!std::exchange(store_is_full_, true)) spdlog::error("{}", error.message());
   if (Deadline::clock::now() >= next_try_) {
     next_try_ = deadline_after(100ms);
     writer_.post_at(next_try_, [] {});
@@ -154,11 +192,9 @@ void Engine::leave(std::shared_ptr<Subscriber> subscriber) {
 
 // Returns the job, which has the cancellation if it is one of the ledger's. Throws Failure.
 JobPtr Engine::cancel_one(std::uint64_t id, const Caller& caller) {
+  ledger_.check_store().value();
   JobPtr job = ledger_.find(id);
-  if (!job) {
-    job = std::make_shared<Job>();
-    static_cast<StoredJob&>(*job) = store_.load(id, Store::Detail::kSummary);
-  }
+  if (!job) job = as_job(store_.load(id, Store::Detail::kSummary));
   caller.require_own(*job);
   if (is_final(job->state())) return job;
   if (caller.name != job->caller)
@@ -177,6 +213,7 @@ void Engine::cancel(std::uint64_t id, Caller caller, Reply<v1::Job> reply) {
 void Engine::cancel_all(std::vector<std::uint64_t> ids, Caller caller, Reply<v1::Verdicts> reply) {
   post(std::move(reply),
        [this, ids = std::move(ids), caller = std::move(caller)](const auto& answer) {
+         ledger_.check_store().value();
          v1::Verdicts verdicts =
              judge_each(ids, [&](std::uint64_t id) { return cancel_one(id, caller)->state(); });
          ledger_.on_commit([answer, verdicts = std::move(verdicts)] { answer(verdicts); }, answer);
@@ -201,15 +238,28 @@ void Engine::remove_all(std::vector<std::uint64_t> ids, Caller caller, Reply<v1:
   });
 }
 
-void Engine::set_paused(std::string pool, bool paused, Reply<v1::Stats> reply) {
-  post(std::move(reply), [this, pool = std::move(pool), paused](const auto& answer) {
-    pools_.set_paused(pool, paused, answer);
+void Engine::when_all_have_heard(Task done) {
+  if (cluster_) return cluster_->when_all_have_heard(std::move(done));
+  done();
+}
+
+void Engine::set_paused(Scope scope, bool paused, Reply<v1::Stats> reply) {
+  post(std::move(reply), [this, scope = std::move(scope), paused](const Reply<v1::Stats>& answer) {
+    roster_.refresh();
+    if (!scope.pool.empty()) pools_.configured(scope.pool);
+    Overrides changes;
+    plan_pause(scope.pool, paused, scope.node.empty(), roster_.chosen(scope.node), pools_.overrides(), changes);
+    pools_.change(changes, [this, scope, answer](const Result<>& changed) {
+      if (!changed) return answer(changed.error());
+      when_all_have_heard([=, this] { answer(attempt([&] { return roster_.stats(scope); })); });
+    });
   });
 }
 
-void Engine::stats(std::string pool, Reply<v1::Stats> reply) {
-  post(std::move(reply), [this, pool = std::move(pool)](const Reply<v1::Stats>& answer) {
-    v1::Stats stats = pools_.stats(pool);
+void Engine::stats(Scope scope, Reply<v1::Stats> reply) {
+  post(std::move(reply), [this, scope = std::move(scope)](const Reply<v1::Stats>& answer) {
+    std::ignore = attempt([this] { roster_.refresh(); });  // An outage shows in the statistics.
+    v1::Stats stats = roster_.stats(scope);
     stats.set_store_id(store_id());
     answer(std::move(stats));
   });
@@ -237,13 +287,22 @@ void Engine::change_tokens(Tokens added, std::vector<std::string> revoked, Task 
     Changes& changes = ledger_.other_changes();
     changes.new_tokens.merge(added);
     changes.revoked_tokens.insert(changes.revoked_tokens.end(), revoked.begin(), revoked.end());
-    ledger_.on_commit(std::move(done));
+    ledger_.on_commit([this, done = std::move(done)]() mutable { when_all_have_heard(std::move(done)); });
   });
 }
 
 void Engine::update_pool(v1::UpdatePoolRequest request, Reply<v1::UpdatePoolResponse> reply) {
+  if (request.pool().empty()) request.set_pool(std::string(kDefaultPool));
   post(std::move(reply), [this, request = std::move(request)](const auto& answer) {
-    pools_.update(request, answer);
+    roster_.refresh();
+    pools_.configured(request.pool());
+    Overrides changes;
+    const v1::UpdatePoolResponse response =
+        plan_update(request, roster_.chosen(request.node()), pools_.overrides(), changes);
+    pools_.change(changes, [this, response, answer](const Result<>& changed) {
+      if (!changed) return answer(changed.error());
+      when_all_have_heard([=] { answer(response); });
+    });
   });
 }
 
@@ -267,13 +326,18 @@ void Engine::reconfigure(Config config) {
   });
 }
 
-void Engine::shutdown() {
-  writer_.post([this] { lifecycle_.shutdown(); });
+void Engine::shutdown(bool whole_queue) {
+  writer_.post([this, whole_queue] {
+    if (whole_queue || !cluster_) return lifecycle_.shutdown();
+    spdlog::info("shutting down once the running jobs have finished");
+    lifecycle_.stop_starting();
+  });
 }
 
-void Engine::shutdown_now(Reply<std::vector<std::uint64_t>> reply) {
-  writer_.post([this, reply = std::move(reply)] {
-    ledger_.on_commit([reply, drained = lifecycle_.shutdown_now()] { reply(drained); });
+void Engine::shutdown_now(bool whole_queue, Reply<std::vector<std::uint64_t>> reply) {
+  post(std::move(reply), [this, whole_queue](const auto& answer) {
+    if (whole_queue) ledger_.check_store().value();
+    ledger_.on_commit([answer, drained = lifecycle_.shutdown_now(whole_queue || !cluster_)] { answer(drained); });
   });
 }
 

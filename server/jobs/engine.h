@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "server/config/config.h"
+#include "server/jobs/cluster.h"
 #include "server/jobs/lifecycle.h"
 #include "server/jobs/measurements.h"
 #include "server/jobs/retention.h"
@@ -24,7 +25,10 @@ class Engine {
     Store& store;
     Launcher& launcher;
     std::filesystem::path output_dir;
+    /// Also with the same phase again, when a shared store has been lost or regained.
     std::function<void(Phase)> announce;
+    /// Another node may have changed them.
+    std::function<void(Tokens)> announce_tokens = nullptr;
   };
 
   /// Takes up what the store holds, and starts its queued jobs. Throws Failure.
@@ -35,6 +39,8 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
 
   [[nodiscard]] const std::string& store_id() const { return store_.id(); }
+  /// STORE_UNAVAILABLE while a shared store is away.
+  Result<> check_store() const { return ledger_.check_store(); }
 
   // Jobs.
 
@@ -60,10 +66,10 @@ class Engine {
 
   // Pools.
 
-  void stats(std::string pool, Reply<v1::Stats> reply);
+  void stats(Scope scope, Reply<v1::Stats> reply);
   void measure(Reply<Measurements> reply);
   void update_pool(v1::UpdatePoolRequest request, Reply<v1::UpdatePoolResponse> reply);
-  void set_paused(std::string pool, bool paused, Reply<v1::Stats> reply);
+  void set_paused(Scope scope, bool paused, Reply<v1::Stats> reply);
   /// Takes the pools and the retention of a config file that has been read again.
   void reconfigure(Config config);
 
@@ -74,10 +80,10 @@ class Engine {
   /// Calls `done` once the change is on disk.
   void change_tokens(Tokens added, std::vector<std::string> revoked, Task done);
 
-  // Stopping. See Lifecycle.
+  // Stopping. See Lifecycle. A shared queue is left to the other nodes, unless `whole_queue` is set.
 
-  void shutdown();
-  void shutdown_now(Reply<std::vector<std::uint64_t>> reply);
+  void shutdown(bool whole_queue);
+  void shutdown_now(bool whole_queue, Reply<std::vector<std::uint64_t>> reply);
   /// Keeps the queue. Jobs that are still running after `timeout` are stopped, and LOST.
   void stop(Duration timeout);
 
@@ -85,6 +91,9 @@ class Engine {
   template <class T, class Step>
   void post(Reply<T> reply, Step step);
   JobPtr cancel_one(std::uint64_t id, const Caller& caller);
+  void start(const Config& config);
+  void when_all_have_heard(Task done);
+  void begin_turn();
   void commit();
   void halt();
   void start_threads_later();
@@ -97,6 +106,9 @@ class Engine {
   Timetable timetable_;
   Supervisor supervisor_;
   Pools pools_;
+  Roster roster_;
+  Mirror mirror_;
+  Uploads uploads_;
   Gate gate_;
   Lifecycle lifecycle_;
   std::promise<void> stopped_;
@@ -104,6 +116,7 @@ class Engine {
   Deadline next_try_;
   std::atomic<bool> awaits_threads_ = false;
   Retention retention_;
+  std::optional<Cluster> cluster_;
   ThreadPoolExecutor readers_;
 };
 

@@ -41,6 +41,7 @@ void Gate::admit(Submission submission) {
   try {
     const Caller& caller = submission.subscription.subscriber->caller;
     require_role(*job, caller);
+    ledger_.check_store().value();
     if (answer_known_key(submission, store_, ledger_)) return;
     is_scheduled = check(job, caller);
   } catch (const Failure& failure) {

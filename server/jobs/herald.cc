@@ -62,18 +62,8 @@ bool has_result_to_show(const StoredJob& job) {
          job.status.stdout_bytes() <= limits::kResultInReplyBytes;
 }
 
-std::filesystem::path OutputFiles::stem(std::uint64_t id, std::uint32_t attempt) const {
-  return directory_ / fmt::format("{}-{}", id, attempt);
-}
-
-std::filesystem::path OutputFiles::stem(const v1::Job& job) const {
-  const bool waits = job.state() == v1::JOB_STATE_QUEUED || job.state() == v1::JOB_STATE_SCHEDULED;
-  return stem(job.id(), job.attempts() + (waits ? 1 : 0));
-}
-
-void OutputFiles::remove_all(std::uint64_t id, std::uint32_t attempts) const {
-  for (std::uint32_t attempt = 1; attempt <= attempts; ++attempt)
-    Output::remove_files(stem(id, attempt));
+bool needs_small_output(const Job& job, const v1::Job& ended) {
+  return !job.subscriptions.empty() && ended.stdout_bytes() + ended.stderr_bytes() > 0;
 }
 
 void Herald::subscribe(Job& job, Subscription subscription) {
@@ -96,8 +86,8 @@ void Herald::subscribe(Job& job, Subscription subscription) {
 }
 
 void Herald::subscribe_to_finished(std::uint64_t id, Subscription subscription) {
-  Job job;
-  static_cast<StoredJob&>(job) = store_.load(id, Store::Detail::kSummary);
+  const JobPtr loaded = as_job(store_.load(id, Store::Detail::kSummary));
+  Job& job = *loaded;
   check_access(job, subscription);
   if (subscription.subscriber->wants_output || has_result_to_show(job)) {
     job.small_output =
@@ -150,29 +140,30 @@ void Herald::answer(Job& job, const StoredJob& record, Subscription& subscriptio
 
 std::shared_ptr<Output> Herald::output_for(Job& job, const v1::Job& status,
                                            std::uint32_t attempt) const {
-  const std::filesystem::path stem = files_.stem(status.id(), attempt);
+  const std::uint64_t id = status.id();
   if (std::cmp_less_equal(attempt, status.earlier_attempts_size())) {
-    const v1::Attempt& earlier = status.earlier_attempts(static_cast<int>(attempt - 1));
-    Result<SmallOutput> small =
-        poold::attempt([&] { return store_.small_output(status.id(), attempt); });
-    return std::make_shared<Output>(stem,
-                                    std::array{earlier.stdout_bytes(), earlier.stderr_bytes()},
-                                    small ? std::move(small).value() : SmallOutput());
+    Result<SmallOutput> small = poold::attempt([&] { return store_.small_output(id, attempt); });
+    return files_.open(id, attempt,
+                       output_sizes(status.earlier_attempts(static_cast<int>(attempt - 1))),
+                       small ? std::move(small).value() : SmallOutput());
   }
   if (is_final(status.state()) && attempt == status.attempts()) {
-    return std::make_shared<Output>(stem, std::array{status.stdout_bytes(), status.stderr_bytes()},
-                                    job.small_output ? *job.small_output : SmallOutput());
+    return files_.open(id, attempt, output_sizes(status),
+                       job.small_output ? *job.small_output : SmallOutput());
   }
-  if (!job.output && files_.stem(job.status) == stem && !is_final(job.state())) output_of(job);
+  if (!job.output && current_attempt(job.status) == attempt && !is_final(job.state())) output_of(job);
   // If the job has moved on since its last commit, this stays empty, and the outcome has the
   // output.
-  return job.output && job.output->stem() == stem ? job.output : std::make_shared<Output>(stem);
+  return job.output && job.output->stem() == files_.stem(id, attempt) ? job.output
+                                                                      : files_.open(id, attempt);
 }
 
 const std::shared_ptr<Output>& Herald::output_of(Job& job) const {
-  std::filesystem::path stem = files_.stem(job.status);
-  if (!job.output || job.output->stem() != stem)
-    job.output = std::make_shared<Output>(std::move(stem));
+  const std::uint32_t attempt = current_attempt(job.status);
+  if (!job.output || job.output->stem() != files_.stem(job.id(), attempt)) {
+    job.output = files_.open(job.id(), attempt);
+    if (!job.is_call) job.output->grow_to(output_sizes(job.status));  // On another node.
+  }
   return job.output;
 }
 

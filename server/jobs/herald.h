@@ -1,25 +1,10 @@
 #pragma once
 
-#include <filesystem>
-
 #include "server/jobs/holds.h"
 #include "server/jobs/job.h"
+#include "server/jobs/output_files.h"
 
 namespace poold {
-
-/// Where the output files of jobs' attempts are. For any thread.
-class OutputFiles {
- public:
-  explicit OutputFiles(std::filesystem::path directory) : directory_(std::move(directory)) {}
-
-  [[nodiscard]] std::filesystem::path stem(std::uint64_t id, std::uint32_t attempt) const;
-  void remove_all(std::uint64_t id, std::uint32_t attempts) const;
-  /// For the attempt that is running, or is the next, or else was the last.
-  [[nodiscard]] std::filesystem::path stem(const v1::Job& job) const;
-
- private:
-  std::filesystem::path directory_;
-};
 
 /// Tells subscribers what has been committed of jobs. For the writer's thread.
 class Herald {
@@ -43,9 +28,9 @@ class Herald {
   const std::shared_ptr<Output>& output_of(Job& job) const;
   /// No stream is to wait for the output of this job, which is being removed, to be read.
   void write_off(std::uint64_t id) {
-    if (is_held(id)) holds_.on(id)->output_was_read = true;
+    if (holds_.contains(id)) holds_.on(id)->output_was_read = true;
   }
-  [[nodiscard]] bool is_held(std::uint64_t id) const { return holds_.contains(id); }
+  [[nodiscard]] const Holds& holds() const { return holds_; }
 
  private:
   void answer(Job& job, const StoredJob& record, Subscription& subscription);
@@ -57,6 +42,9 @@ class Herald {
   Holds holds_;
   std::optional<Error> closed_;
 };
+
+/// Whether a subscriber of the job, which has ended like this, is to get any of its SmallOutput.
+[[nodiscard]] bool needs_small_output(const Job& job, const v1::Job& ended);
 
 /// Whether replies about a job in this status have a result.
 [[nodiscard]] bool has_result_to_show(const StoredJob& job);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <unordered_map>
 
 namespace poold {
@@ -29,6 +30,15 @@ class Holds {
   [[nodiscard]] bool contains(std::uint64_t id) const {
     const auto found = holds_.find(id);
     return found != holds_.end() && !found->second.expired();
+  }
+
+  /// In order.
+  [[nodiscard]] std::set<std::uint64_t> ids() const {
+    std::set<std::uint64_t> held;
+    for (const auto& [id, hold] : holds_) {
+      if (!hold.expired()) held.insert(id);
+    }
+    return held;
   }
 
  private:

@@ -51,10 +51,11 @@ shim::Limits limits_of(const v1::Limits& own, const PoolConfig& pool) {
           .processes = all.processes()};
 }
 
-Invocation invocation_of(const StoredJob& job, std::uint32_t attempt, const PoolConfig& pool) {
+Invocation invocation_of(const Run& run, const PoolConfig& pool) {
+  const Job& job = *run.job;
   const v1::JobSpec spec = job.spec();
-  const std::string id = std::to_string(job.status.id());
-  const std::string number = std::to_string(attempt);
+  const std::string id = std::to_string(job.id());
+  const std::string number = std::to_string(run.attempt);
   VariableList variables = job.environment ? job.environment->variables() : VariableList();
   variables.insert(variables.end(), {{"POOLD_JOB_ID", id}, {"POOLD_ATTEMPT", number}});
 

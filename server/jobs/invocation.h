@@ -2,7 +2,7 @@
 
 #include "server/config/config.h"
 #include "server/run/residence.h"
-#include "server/store/store.h"
+#include "server/jobs/job.h"
 
 // Filling in what is to be run from a pool's configuration.
 namespace poold {
@@ -13,7 +13,7 @@ namespace poold {
 [[nodiscard]] std::optional<Duration> timeout_of(const StoredJob& job, const PoolConfig& pool);
 
 /// For a command. The result refers to its input.
-[[nodiscard]] Invocation invocation_of(const StoredJob& job, std::uint32_t attempt,
+[[nodiscard]] Invocation invocation_of(const Run& run,
                                        const PoolConfig& pool);
 
 /// For the pool of a resident handler.

@@ -90,6 +90,13 @@ Result<JobPtr> make_job(v1::JobSpec&& spec, std::string caller, const SharedEnvi
   return job;
 }
 
+JobPtr as_job(StoredJob stored) {
+  auto job = std::make_shared<Job>();
+  static_cast<StoredJob&>(*job) = std::move(stored);
+  job->set_id(job->status.id());
+  return job;
+}
+
 void record_attempt(v1::Job& job, v1::JobState state, Time when) {
   v1::Attempt& attempt = *job.add_earlier_attempts();
   attempt.set_state(state);
@@ -100,7 +107,9 @@ void record_attempt(v1::Job& job, v1::JobState state, Time when) {
   set_time(*attempt.mutable_finish_time(), when);
   attempt.set_stdout_bytes(job.stdout_bytes());
   attempt.set_stderr_bytes(job.stderr_bytes());
+  attempt.set_node(job.node());
 
+  job.clear_node();
   job.clear_exit_code();
   job.clear_signal();
   job.clear_cpu_time();

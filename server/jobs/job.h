@@ -26,8 +26,8 @@ enum class Claim {
 
 /// A job from its submission until its final state has been committed.
 ///
-/// Its spec, environment and input never change, and its worker reads them. The rest belongs to the
-/// writer's thread. Until its pool has taken it, it has no id and no state.
+/// Its id, spec, environment and input never change, and its worker reads them. The rest belongs to
+/// the writer's thread. Until its pool has taken it, it has no id and no state.
 struct Job : StoredJob, std::enable_shared_from_this<Job> {
   Pool* pool = nullptr;
   Ticket ticket = Ticket::kNone;  ///< Its place in the queue, which it keeps if it is put back.
@@ -36,6 +36,8 @@ struct Job : StoredJob, std::enable_shared_from_this<Job> {
   bool stored = false;     ///< Some version of it has been committed.
   bool changed = false;    ///< `status` is ahead of the store.
   bool withdrawn = false;  ///< It was refused after all, and must not run.
+  bool runs_here = false;  ///< From its start on this node until that attempt's end is committed.
+  std::uint8_t fence = 0;  ///< Goes up when an attempt is taken away from this node.
   std::atomic<Claim> claim = Claim::kUnstored;
 
   std::vector<Subscription> subscriptions;
@@ -47,17 +49,33 @@ struct Job : StoredJob, std::enable_shared_from_this<Job> {
   Time claimed_at;                          ///< By a worker.
 
   /// What it counts for in queue_bytes, besides its environment.
-  [[nodiscard]] std::size_t bytes() const { return encoded_spec.size() + input.size(); }
-  [[nodiscard]] std::uint64_t id() const { return status.id(); }
+  [[nodiscard]] std::size_t bytes() const { return encoded_spec.size() + input_bytes(); }
+  [[nodiscard]] std::uint64_t id() const { return id_; }
+  void set_id(std::uint64_t id) { status.set_id(id_ = id); }
   [[nodiscard]] v1::JobState state() const { return status.state(); }
   /// For the writer: sees to it that no worker starts it unasked. False if one already has.
   [[nodiscard]] bool revoke_claim() {
     Claim former = Claim::kOpen;
     return claim.compare_exchange_strong(former, Claim::kWriter) || former != Claim::kWorker;
   }
+
+ private:
+  std::uint64_t id_ = 0;  // For its worker, while the news may replace `status`.
 };
 
 using JobPtr = std::shared_ptr<Job>;
+
+/// An attempt that a worker of this node has been given.
+struct Run {
+  JobPtr job;
+  std::uint32_t attempt = 1;
+  std::uint8_t fence = 0;
+
+  /// For the writer's thread: whether another node has settled it, so that it counts for nothing.
+  [[nodiscard]] bool is_fenced_off() const { return fence != job->fence; }
+};
+
+[[nodiscard]] JobPtr as_job(StoredJob stored);
 
 /// Variables that come with several specs at once.
 struct SharedEnvironment {

@@ -5,6 +5,7 @@
 
 #include "base/job_spec.h"
 #include "server/jobs/pool.h"
+#include "server/store/shared_store.h"
 
 namespace poold {
 namespace {
@@ -23,10 +24,8 @@ Ledger::Ledger(Store& store, Writer& writer, std::filesystem::path output_dir,
     : store_(store),
       writer_(writer),
       on_settled_(std::move(on_settled)),
-      files_(std::move(output_dir)),
-      last_id_(store.last_id()),
-      last_stored_id_(last_id_),
-      uptime_zero_(Deadline::clock::now() - store.history().uptime) {}
+      node_(store.shared() == nullptr ? "" : store.shared()->node()),
+      files_(std::move(output_dir), store.shared()) {}
 
 JobPtr Ledger::find(std::uint64_t id) const {
   const auto found = jobs_.find(id);
@@ -38,14 +37,35 @@ JobPtr Ledger::find_key(const JobPtr& like) const {
   return found == keys_.end() ? nullptr : (*found)->shared_from_this();
 }
 
+std::vector<JobPtr> Ledger::running() const {
+  std::vector<JobPtr> jobs;
+  jobs.reserve(running_.size());
+  for (Job* const job : running_) jobs.push_back(job->shared_from_this());
+  return jobs;
+}
+
 void Ledger::reserve_key(const JobPtr& job) {
   if (!job->key().empty()) keys_.insert(job.get());
 }
 
 void Ledger::accept(const JobPtr& job, v1::JobState state) {
-  job->status.set_id(++last_id_);
+  job->set_id(++last_id_);
   jobs_.emplace_hint(jobs_.end(), job->id(), job);
   move(job, state);
+}
+
+void Ledger::catch_up() {
+  last_id_ = last_stored_id_ = store_.last_id();
+  uptime_zero_ = std::min(uptime_zero_, Deadline::clock::now() - store_.history().uptime);
+}
+
+void Ledger::overwrite(const JobPtr& job, v1::Job status) {
+  if (std::exchange(job->changed, false)) std::erase(changed_, job);
+  leave_state(*job);
+  job->status = std::move(status);
+  job->claim = Claim::kWriter;
+  enter_state(job, true);
+  if (!job->changed) tell_of(job);  // Or else its queue timeout has passed.
 }
 
 void Ledger::adopt(const JobPtr& job) {
@@ -81,10 +101,12 @@ void Ledger::end_waiting(const JobPtr& job, v1::JobState state, std::string why)
 void Ledger::leave_state(Job& job) {
   if (job.alarm != Writer::Timer()) writer_.cancel(std::exchange(job.alarm, {}));
   if (job.state() == v1::JOB_STATE_SCHEDULED) job.pool->scheduled().remove(job);
+  if (job.state() == v1::JOB_STATE_RUNNING) running_.erase(&job);
 }
 
 void Ledger::enter_state(const JobPtr& job, bool is_recovered) {
   if (job->state() == v1::JOB_STATE_SCHEDULED) job->pool->scheduled().add(*job);
+  if (job->state() == v1::JOB_STATE_RUNNING) running_.insert(job.get());
   if (job->state() != v1::JOB_STATE_QUEUED || !job->has_queue_timeout) return;
 
   // The time of day counts only for a job that was queued before the daemon started.
@@ -109,6 +131,7 @@ void Ledger::touch(const JobPtr& job) {
 }
 
 void Ledger::subscribe(std::uint64_t id, Subscription subscription) {
+  check_store().value();
   if (const JobPtr job = find(id)) {
     herald_.subscribe(*job, std::move(subscription));
   } else {
@@ -116,9 +139,20 @@ void Ledger::subscribe(std::uint64_t id, Subscription subscription) {
   }
 }
 
-void Ledger::close(const Error& why) {
-  herald_.close(why);
+void Ledger::refuse_all(const Error& why) {
   for (const auto& [id, job] : jobs_) Herald::refuse(*job, why);
+}
+
+Result<> Ledger::check_store() const {
+  if (!has_outage_) return {};
+  const MutexLock lock(outage_mutex_);
+  return outage_ ? Result<>(*outage_) : Result<>();
+}
+
+void Ledger::set_outage(std::optional<Error> outage) {
+  const MutexLock lock(outage_mutex_);
+  has_outage_ = outage.has_value();
+  outage_ = std::move(outage);
 }
 
 void Ledger::on_commit(Task action) { on_commit(std::move(action), nullptr); }
@@ -128,61 +162,54 @@ void Ledger::on_commit(Task action, std::function<void(const Error&)> otherwise)
 }
 
 Result<> Ledger::commit() {
-  // A continuation may make changes of its own.
-  while (!changed_.empty() || !other_changes_.empty() || !continuations_.empty()) {
-    if (const Changes changes = collect_changes(); !changes.empty()) {
-      if (Result<> written = store_.commit(changes); !written) {
-        roll_back(written.error());
-        return written;
-      }
-      commit_times_.add(uptime() - changes.uptime);
-    }
-    confirm();
-  }
-  return {};
-}
-
-Changes Ledger::collect_changes() const {
-  Changes changes = other_changes_;
-  changes.jobs.reserve(changed_.size());
+  other_changes_.jobs.clear();
   for (const JobPtr& job : changed_) {
-    changes.jobs.push_back(
+    other_changes_.jobs.push_back(
         {.job = job.get(), .is_new = !job->stored, .output = job->small_output.get()});
   }
-  changes.uptime = uptime();
-  return changes;
+  if (!other_changes_.empty()) {
+    other_changes_.uptime = uptime();
+    if (Result<> written = store_.commit(other_changes_); !written) {
+      roll_back(written.error());
+      return written;
+    }
+    commit_times_.add(uptime() - other_changes_.uptime);
+  }
+  confirm();
+  return {};
 }
 
 void Ledger::confirm() {
   other_changes_ = {};
   last_stored_id_ = last_id_;
-  std::vector<JobPtr> committed = std::exchange(changed_, {});
-  std::vector<JobPtr> settled;
+  const std::vector<JobPtr> committed = std::exchange(changed_, {});
   // Last first, so that a worker that waits for the first wakes to find them all.
   for (const JobPtr& job : committed | std::views::reverse) {
     settle_claim(*job, job->state() == v1::JOB_STATE_QUEUED ? Claim::kOpen : Claim::kWriter);
   }
-  for (JobPtr& job : committed) {
+  for (const JobPtr& job : committed) {
     if (!job->stored && !job->key().empty())
       keys_.erase(job.get());  // From now on the store answers for it.
     job->stored = true;
     job->changed = false;
-    herald_.publish(*job);
-    const bool has_finished = is_final(job->state());
-    if (!has_finished && job->state() != v1::JOB_STATE_SCHEDULED) continue;
-    if (job->output && job->output->is_sealed())
-      std::exchange(job->output, nullptr)->remove_copies();
-    if (has_finished) {
-      job->pool->tally().count(job->status);
-      jobs_.erase(job->id());
-    }
-    settled.push_back(std::move(job));
+    if (is_final(job->state())) job->pool->tally().count(job->status);
+    tell_of(job);
   }
-  for (const JobPtr& job : settled) on_settled_(job);
   for (Continuation& continuation : std::exchange(continuations_, {})) continuation.action();
 }
 
+void Ledger::tell_of(const JobPtr& job) {
+  herald_.publish(*job);
+  const bool has_finished = is_final(job->state());
+  if (!has_finished && job->state() != v1::JOB_STATE_SCHEDULED) return;
+  if (std::exchange(job->runs_here, false) && job->output) job->output->remove_copies();
+  if (job->output && job->output->is_sealed()) job->output = nullptr;
+  if (has_finished) jobs_.erase(job->id());
+  on_settled_(job);
+}
+
 void Ledger::roll_back(const Error& error) {
+  other_changes_.report.reset();
   for (const JobPtr& job : changed_) {
     if (!job->stored) withdraw(job, error);
   }

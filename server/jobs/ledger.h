@@ -25,8 +25,7 @@ using Reply = std::function<void(Result<T>)>;
 /// and forgotten, and the changes to the others stay noted for the next try.
 class Ledger {
  public:
-  /// `on_settled` is told of each job that a commit leaves SCHEDULED or in a final state. What it
-  /// changes goes into the next.
+  /// `on_settled` is told of each job that a commit leaves SCHEDULED or in a final state.
   Ledger(Store& store, Writer& writer, std::filesystem::path output_dir,
          std::function<void(const JobPtr&)> on_settled);
 
@@ -37,6 +36,8 @@ class Ledger {
   /// The job with the same caller and key, among those that the store does not have yet.
   [[nodiscard]] JobPtr find_key(const JobPtr& like) const;
   [[nodiscard]] const std::map<std::uint64_t, JobPtr>& jobs() const { return jobs_; }
+  /// On any node, in no order.
+  [[nodiscard]] std::vector<JobPtr> running() const;
 
   // Changing them.
 
@@ -44,8 +45,6 @@ class Ledger {
   void reserve_key(const JobPtr& job);
   /// Gives a new job its id and its first state.
   void accept(const JobPtr& job, v1::JobState state = v1::JOB_STATE_QUEUED);
-  /// Takes on a job that was in the store.
-  void adopt(const JobPtr& job);
   /// Refuses a job that was never stored, as if it had never come.
   void withdraw(const JobPtr& job, const Error& why);
   void move(const JobPtr& job, v1::JobState to, Time when = Time::clock::now());
@@ -56,19 +55,34 @@ class Ledger {
   /// For noting changes that are not to a job.
   Changes& other_changes() { return other_changes_; }
 
+  // Taking up what is in the store already.
+
+  /// Must come first, whenever another node may have written.
+  void catch_up();
+  void adopt(const JobPtr& job);
+  /// Drops any change of this node's that has yet to be committed, and tells the subscribers.
+  void overwrite(const JobPtr& job, v1::Job status);
+
   // Telling of them.
 
   [[nodiscard]] Herald& herald() { return herald_; }
   /// Finds finished jobs too. Throws JOB_NOT_FOUND or NOT_ALLOWED.
   void subscribe(std::uint64_t id, Subscription subscription);
-  /// Answers every subscription with `why`, and any later one that would have to wait.
-  void close(const Error& why);
+  /// Answers every subscription with `why`.
+  void refuse_all(const Error& why);
 
+  /// This daemon's name in a shared store, or else empty.
+  [[nodiscard]] const std::string& node() const { return node_; }
+  [[nodiscard]] bool is_shared() const { return !node_.empty(); }
   [[nodiscard]] const OutputFiles& files() const { return files_; }
   /// See History::uptime.
   [[nodiscard]] Duration uptime() const { return Deadline::clock::now() - uptime_zero_; }
 
   // Committing.
+
+  /// STORE_UNAVAILABLE while what the ledger holds may be out of date. Any thread may ask.
+  Result<> check_store() const;
+  void set_outage(std::optional<Error> outage);
 
   /// Runs `action` after the first commit that succeeds.
   void on_commit(Task action);
@@ -93,27 +107,33 @@ class Ledger {
     }
   };
 
-  [[nodiscard]] Changes collect_changes() const;
   void leave_state(Job& job);
   void enter_state(const JobPtr& job, bool is_recovered);
   void confirm();
+  void tell_of(const JobPtr& job);
   void roll_back(const Error& error);
 
   Store& store_;
   Writer& writer_;
   const std::function<void(const JobPtr&)> on_settled_;
+  const std::string node_;
   const OutputFiles files_;
   Herald herald_{store_, files_};
-  std::uint64_t last_id_;
-  std::uint64_t last_stored_id_;
-  const Deadline uptime_zero_;
+  std::uint64_t last_id_ = 0;
+  std::uint64_t last_stored_id_ = 0;
+  Deadline uptime_zero_ = Deadline::clock::now();
   std::map<std::uint64_t, JobPtr> jobs_;
   boost::unordered_flat_set<Job*, ByKey, ByKey> keys_;
+  boost::unordered_flat_set<Job*> running_;
 
   std::vector<JobPtr> changed_;
   Changes other_changes_;
   std::vector<Continuation> continuations_;
   Histogram commit_times_;
+
+  std::atomic<bool> has_outage_ = false;
+  mutable Mutex outage_mutex_;
+  std::optional<Error> outage_ POOLD_GUARDED_BY(outage_mutex_);
 };
 
 }  // namespace poold

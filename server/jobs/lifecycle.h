@@ -18,23 +18,20 @@ enum class Phase {
   kStopped,   ///< Has no job running. Only questions are answered.
 };
 
-/// How the engine starts, and the three ways in which it stops. For the writer's thread.
+/// The three ways in which the engine stops. For the writer's thread.
 class Lifecycle {
  public:
   Lifecycle(Ledger& ledger, Pools& pools, Gate& gate, Supervisor& supervisor, Timetable& timetable,
             std::function<void(Phase)> announce);
 
-  /// Queues the jobs that the store has as queued, and settles those that it has as running.
-  void recover(Store& store, const PoolConfigs& configs);
-
   /// Runs what is queued, then stops.
   void shutdown();
-  /// Cancels the running jobs, and returns the others, now DRAINED: the queued ones in the order of
-  /// the queues, then the scheduled ones.
-  std::vector<std::uint64_t> shutdown_now();
+  /// Cancels the running jobs. If it `drains`, returns the others, now DRAINED: the queued ones in
+  /// the order of the queues, then the scheduled ones.
+  std::vector<std::uint64_t> shutdown_now(bool drains);
   /// Keeps the queued jobs for the next start, and lets the running ones finish.
   void stop_starting();
-  /// Stops the running jobs, which will end in `state`.
+  /// Stops the jobs that run here, which will end in `state`.
   void stop_running(v1::JobState state, const std::string& why);
 
   /// Must follow the termination of each pool.
@@ -44,6 +41,7 @@ class Lifecycle {
 
  private:
   bool enter(Phase phase);
+  void drain();
 
   Ledger& ledger_;
   Pools& pools_;

@@ -1,7 +1,6 @@
 #include "server/jobs/pool.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/util/message_differencer.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -10,34 +9,12 @@
 
 #include "server/config/pool_settings.h"
 #include "server/jobs/invocation.h"
+#include "server/jobs/overrides.h"
 
 namespace poold {
 namespace {
 
 using namespace std::chrono_literals;
-using google::protobuf::FieldDescriptor;
-
-std::vector<const FieldDescriptor*> fields_set_in(const v1::PoolSettings& settings) {
-  std::vector<const FieldDescriptor*> fields;
-  v1::PoolSettings::GetReflection()->ListFields(settings, &fields);
-  return fields;
-}
-
-// Core and max count as one key, so that the file and an admin never make a bad pair together.
-v1::PoolSettings unless_edited(const PoolOverride& change, const v1::PoolSettings& file_settings) {
-  v1::PoolSettings kept = change.settings;
-  for (const FieldDescriptor* field : fields_set_in(kept)) {
-    if (!google::protobuf::util::MessageDifferencer().CompareWithFields(
-            change.file_settings, file_settings, {field}, {field})) {
-      v1::PoolSettings::GetReflection()->ClearField(&kept, field);
-    }
-  }
-  if (kept.has_core_size() != kept.has_max_size()) {
-    kept.clear_core_size();
-    kept.clear_max_size();
-  }
-  return kept;
-}
 
 ThreadFactory threads_for(Pool& pool, const PoolHooks& hooks) {
   return [start = named_threads(pool.name()), &pool, &hooks](std::function<void()> work) {
@@ -71,38 +48,22 @@ Pool::Pool(std::string name, const Launcher& launcher, const PoolHooks& hooks,
   executor_.pause();
 }
 
-void Pool::configure(const PoolConfig* config) {
+void Pool::configure(const PoolConfig* config, PoolOverride change) {
   {
     const MutexLock lock(config_mutex_);
     config_ = config == nullptr ? nullptr : std::make_shared<const PoolConfig>(*config);
     current_config_ = config_.get();
   }
   assign_program();
-  if (config == nullptr) {
-    executor_.pause();
-    return;
-  }
-  // An override can also be made impossible by a key that it does not have.
-  if (!set_override(
-          {unless_edited(override_, config->settings), config->settings, override_.paused})) {
-    set_override({{}, config->settings, override_.paused}).value();
-  }
+  if (!runs_here()) executor_.pause();
+  if (config == nullptr) return;
   for (const auto& [id, job] : std::exchange(set_aside_, {})) requeue(job);
-  set_paused(override_.paused);
-}
-
-void Pool::set_paused(bool paused) {
-  is_paused_ = override_.paused = paused;
-  if (paused || !config_) {
-    executor_.pause();
-  } else {
-    executor_.resume();
-  }
+  set_override(std::move(change));
 }
 
 void Pool::assign_program() {
   std::optional<Program> program;
-  if (config_) {
+  if (runs_here()) {
     can_enforce_own_ = launcher_.can_enforce(config_->account, limits_of({}, *config_));
     if (!can_enforce_own_)
       spdlog::warn("pool '{}' refuses every job: {}", name_, can_enforce_own_.error().message());
@@ -128,41 +89,32 @@ Result<> Pool::can_run(const Job& job) const {
                                 : fmt::runtime("'{}' is a handler, and runs no commands"),
                     name_));
   }
+  if (config_->runs_elsewhere) return {};
   if (!job.has_limits) return can_enforce_own_;
   return launcher_.can_enforce(config_->account, limits_of(job.spec().limits(), *config_));
 }
 
-Result<> Pool::set_override(PoolOverride change) {
-  if (config_) {
-    v1::PoolSettings settings = overlay(with_defaults(config_->settings), change.settings);
-    Result<Settings> checked = executor_settings(settings, config_->allow_core_timeout);
-    if (!checked) return checked.error();
-    settings_ = std::move(settings);
-    queue_->set_byte_limit(settings_.queue_bytes());
-    executor_.reconfigure({.core_size = checked->core_size,
-                           .max_size = checked->max_size,
-                           .queue_capacity = checked->queue_capacity,
-                           .keep_alive = checked->keep_alive,
-                           .allow_core_timeout = checked->allow_core_timeout,
-                           .growth = checked->growth});
-    if (config_->prestart) executor_.prestart_all_core_workers();
-  }
+void Pool::set_override(PoolOverride change) {
+  const auto settle = [&] {
+    settings_ = overlay(with_defaults(config_->settings), change.settings);
+    return executor_settings(settings_, config_->allow_core_timeout);
+  };
+  // An edit of a key that the override does not have can make it impossible.
+  if (!settle()) change.settings.Clear();
+  const Settings checked = settle().value();
   override_ = std::move(change);
-  return {};
-}
-
-PoolOverride Pool::override_for(const v1::UpdatePoolRequest& request) const {
-  v1::PoolSettings settings =
-      overlay(request.reset() ? v1::PoolSettings() : override_.settings, request.settings());
-  settings.DiscardUnknownFields();
-  if (settings.has_core_size() || settings.has_max_size()) {
-    const v1::PoolSettings all = overlay(with_defaults(config_->settings), settings);
-    settings.set_core_size(all.core_size());
-    settings.set_max_size(all.max_size());
-  }
-  return {.settings = std::move(settings),
-          .file_settings = config_->settings,
-          .paused = override_.paused};
+  is_paused_ = override_.paused;
+  const bool starts = runs_here() && !is_paused_;
+  if (!starts) executor_.pause();
+  queue_->set_byte_limit(settings_.queue_bytes());
+  executor_.reconfigure({.core_size = checked.core_size,
+                         .max_size = checked.max_size,
+                         .queue_capacity = checked.queue_capacity,
+                         .keep_alive = checked.keep_alive,
+                         .allow_core_timeout = checked.allow_core_timeout,
+                         .growth = checked.growth});
+  if (config_->prestart) executor_.prestart_all_core_workers();
+  if (starts) executor_.resume();
 }
 
 Task Pool::task_for(JobPtr job) {
@@ -174,6 +126,7 @@ void Pool::requeue(const JobPtr& job) { std::ignore = executor_.requeue(task_for
 
 void Pool::put_back(const JobPtr& job) {
   ++false_starts_;
+  take_back(*job);  // It may have run elsewhere, and been queued again.
   requeue(job);
 }
 
@@ -188,6 +141,14 @@ void Pool::set_aside(const JobPtr& job, const Error& why) {
 void Pool::take_back(const Job& job) {
   set_aside_.erase(job.id());
   if (job.wait == WaitId::kNone || !executor_.cancel_wait(job.wait)) executor_.remove(job.ticket);
+}
+
+JobPtr Pool::take_instead_of(const Job& gone) {
+  const Task next = starts_none() ? Task() : executor_.poll();
+  if (next && job_of(next)->is_call == gone.is_call) return job_of(next);
+  if (next) requeue(job_of(next));
+  ++false_starts_;
+  return nullptr;
 }
 
 Error Pool::saturation(const Job& job) const {
@@ -221,6 +182,19 @@ Error Pool::full(const std::string& state, bool by_bytes, Duration delay) const 
   return error;
 }
 
+shared::Offer Pool::offer() const {
+  shared::Offer offer;
+  *offer.mutable_stats() = stats();
+  *offer.mutable_file_settings() = config_->settings;
+  *offer.mutable_unchanged_settings() = with_defaults(config_->settings);
+  *offer.mutable_settings() = settings_;
+  offer.set_allow_core_timeout(config_->allow_core_timeout);
+  offer.set_idempotent(config_->handler && config_->handler->idempotent);
+  if (config_->timeout) *offer.mutable_timeout() = poold::to_proto(*config_->timeout);
+  *offer.mutable_limits() = config_->limits;
+  return offer;
+}
+
 v1::PoolStats Pool::stats() const {
   const Statistics now = executor_.statistics();
   v1::PoolStats stats;
@@ -234,7 +208,7 @@ v1::PoolStats Pool::stats() const {
   *stats.mutable_keep_alive() = settings_.keep_alive();
   stats.set_rejection(settings_.rejection());
   stats.set_growth(settings_.growth());
-  for (const FieldDescriptor* field : fields_set_in(override_.settings)) {
+  for (const auto* const field : fields_set_in(override_.settings)) {
     stats.add_overridden(std::string(field->name()));
   }
   stats.set_pool_size(narrow(now.pool_size));

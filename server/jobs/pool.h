@@ -7,6 +7,7 @@
 
 #include "poold/thread_pool_executor.h"
 #include "poold/v1/admin_service.pb.h"
+#include "poold/shared/news.pb.h"
 #include "server/config/config.h"
 #include "server/jobs/job_queue.h"
 #include "server/jobs/tally.h"
@@ -31,14 +32,10 @@ class Pool {
   /// It starts no job until it is configured.
   Pool(std::string name, const Launcher& launcher, const PoolHooks& hooks);
 
-  /// Takes the config file's table, or null if the file no longer has one. The parts of the
-  /// override whose keys were edited since it was made are dropped.
-  void configure(const PoolConfig* config);
-  /// Fails, changing nothing, if the settings would be impossible.
-  Result<> set_override(PoolOverride change);
-  void set_paused(bool paused);
-  /// The override that results from a request.
-  [[nodiscard]] PoolOverride override_for(const v1::UpdatePoolRequest& request) const;
+  /// Takes the config file's table, or null if the file no longer has one.
+  void configure(const PoolConfig* config, PoolOverride change = {});
+  /// For a configured pool. The settings of one that it cannot have are dropped.
+  void set_override(PoolOverride change);
 
   /// Why the configured pool cannot run this job, if it cannot.
   Result<> can_run(const Job& job) const;
@@ -55,23 +52,28 @@ class Pool {
   void set_aside(const JobPtr& job, const Error& why);
   /// Takes a job out of the waiting line or the queue, if it is still there.
   void take_back(const Job& job);
+  /// For a worker whose job has gone to another node: the next that is like it, if there is one.
+  [[nodiscard]] JobPtr take_instead_of(const Job& gone);
 
   /// The rejection of a job that found the pool full.
   [[nodiscard]] Error saturation(const Job& job) const;
   /// POOL_SATURATED if no more jobs can be scheduled.
   Result<> can_schedule(const Job& job) const;
   [[nodiscard]] v1::PoolStats stats() const;
+  /// For a pool that runs here.
+  [[nodiscard]] shared::Offer offer() const;
 
   [[nodiscard]] const std::string& name() const { return name_; }
   /// Null while it is not in the config file.
   [[nodiscard]] const std::shared_ptr<const PoolConfig>& config() const { return config_; }
+  [[nodiscard]] bool runs_here() const { return config_ && !config_->runs_elsewhere; }
   [[nodiscard]] const v1::PoolSettings& settings() const { return settings_; }
   [[nodiscard]] const PoolOverride& admin_override() const { return override_; }
   [[nodiscard]] const JobQueue& queue() const { return *queue_; }
   [[nodiscard]] ThreadPoolExecutor& executor() { return executor_; }
   /// Whether a job that a worker has taken should go back into the queue.
   [[nodiscard]] bool starts_none() const {
-    return !config_ || (override_.paused && !executor_.is_shutdown());
+    return !runs_here() || (override_.paused && !executor_.is_shutdown());
   }
   [[nodiscard]] JobBytes& scheduled() { return scheduled_; }
   [[nodiscard]] Tally& tally() { return tally_; }

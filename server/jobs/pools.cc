@@ -6,11 +6,27 @@
 #include <utility>
 
 #include "base/text.h"
+#include "server/jobs/overrides.h"
 
 namespace poold {
+namespace {
+
+PoolConfig config_from(const shared::Offer& offer) {
+  PoolConfig config;
+  config.runs_elsewhere = true;
+  config.settings = offer.settings();
+  config.limits = offer.limits();
+  if (offer.has_timeout()) config.timeout = from_proto(offer.timeout());
+  if (offer.stats().is_handler()) config.handler.emplace().idempotent = offer.idempotent();
+  return config;
+}
+
+}  // namespace
 
 Pool& Pools::operator[](const std::string& name) {
-  return pools_.try_emplace(name, name, launcher_, hooks_).first->second;
+  const auto [entry, is_new] = pools_.try_emplace(name, name, launcher_, hooks_);
+  if (is_new && is_shut_down_) entry->second.executor().shutdown_now();
+  return entry->second;
 }
 
 Pool& Pools::configured(const std::string& name, bool as_handler) {
@@ -32,58 +48,88 @@ Error Pools::unknown(const std::string& name, bool as_handler) const {
 }
 
 void Pools::configure(const PoolConfigs& configs) {
+  ledger_.other_changes().pools_changed = ledger_.is_shared();
   for (const auto& [name, config] : configs) {
     Pool& pool = (*this)[name];
-    const std::size_t overridden = pool.admin_override().settings.ByteSizeLong();
-    pool.configure(&config);
-    if (pool.admin_override().settings.ByteSizeLong() != overridden) {
+    pool.configure(&config, override_of(overrides_, ledger_.node(), name, config.settings));
+    const PoolOverride& now = pool.admin_override();
+    if (now.paused) spdlog::info("pool '{}' is paused", name);
+    const std::pair place(ledger_.node(), name);
+    const PoolOverride stored = overrides_.contains(place) ? overrides_[place] : PoolOverride();
+    const std::size_t before = stored.settings.ByteSizeLong();
+    if (now.settings.ByteSizeLong() == before && now.paused == stored.paused) continue;
+    if (before > 0)
       spdlog::info("pool '{}': keys edited in the config file replace an earlier resize", name);
-      ledger_.other_changes().overrides[name] = pool.admin_override();
-    }
+    ledger_.other_changes().overrides[place] = overrides_[place] = now;
   }
   for (auto& [name, pool] : pools_) {
-    if (pool.admin_override().paused && configs.contains(name))
-      spdlog::info("pool '{}' is paused", name);
     if (configs.contains(name)) continue;
-    pool.configure(nullptr);
-    if (const std::size_t kept = pool.executor().statistics().queue_size; kept > 0) {
+    configure_from_afar(pool);
+    if (const std::size_t kept = pool.executor().statistics().queue_size; kept > 0 && !pool.config()) {
       spdlog::warn("pool '{}' is not in the config file; its {} jobs wait for it", name, kept);
     }
   }
 }
 
-void Pools::update(const v1::UpdatePoolRequest& request,
-                   const Reply<v1::UpdatePoolResponse>& reply) {
-  Pool& pool = configured(request.pool().empty() ? std::string(kDefaultPool) : request.pool());
-  const PoolOverride former = pool.admin_override();
-  v1::UpdatePoolResponse response;
-  *response.mutable_before() = pool.settings();
-  pool.set_override(pool.override_for(request)).value();
-  *response.mutable_after() = pool.settings();
-
-  ledger_.other_changes().overrides[pool.name()] = pool.admin_override();
-  ledger_.on_commit(
-      [&pool, reply, response] {
-        const v1::PoolSettings& now = response.after();
-        spdlog::info("pool '{}' now has core {}, max {}, queue {}", pool.name(), now.core_size(),
-                     now.max_size(), format_capacity(now.queue_capacity()));
-        reply(response);
-      },
-      [this, &pool, reply, former](const Error& error) {
-        if (pool.set_override(former)) ledger_.other_changes().overrides[pool.name()] = former;
-        reply(error);
-      });
+void Pools::borrow(const std::map<std::string, shared::Offer>& offers) {
+  borrowed_.clear();
+  for (const auto& [name, offer] : offers) {
+    borrowed_.emplace(name, config_from(offer));
+    (*this)[name];
+  }
+  for (auto& [name, pool] : pools_) {
+    if (!pool.runs_here()) configure_from_afar(pool);
+  }
 }
 
-void Pools::set_paused(const std::string& name, bool paused, const Reply<v1::Stats>& reply) {
-  if (!name.empty()) configured(name);
-  for (auto& [known, pool] : pools_) {
-    if ((!name.empty() && name != known) || pool.admin_override().paused == paused) continue;
-    pool.set_paused(paused);
-    ledger_.other_changes().overrides[known] = pool.admin_override();
-    spdlog::info("pool '{}' is {}", known, paused ? "paused" : "resumed");
+void Pools::configure_from_afar(Pool& pool) {
+  const auto borrowed = borrowed_.find(pool.name());
+  pool.configure(borrowed == borrowed_.end() ? nullptr : &borrowed->second);
+}
+
+void Pools::adopt(Overrides stored) {
+  overrides_ = ledger_.other_changes().overrides;
+  overrides_.merge(stored);
+  apply_overrides();
+}
+
+void Pools::change(const Overrides& changes, const Reply<std::monostate>& done) {
+  Overrides& uncommitted = ledger_.other_changes().overrides;
+  ledger_.on_commit([done] { done({}); },
+                    [this, done, former = overrides_, uncommitted](const Error& error) {
+                      overrides_ = former;
+                      ledger_.other_changes().overrides = uncommitted;
+                      apply_overrides();
+                      done(error);
+                    });
+  for (const auto& [place, change] : changes) overrides_[place] = uncommitted[place] = change;
+  apply_overrides();
+}
+
+void Pools::apply_overrides() {
+  for (auto& [name, pool] : pools_) {
+    if (!pool.runs_here()) continue;
+    const std::string former = pool.settings().SerializeAsString();
+    const bool was_paused = pool.is_paused();
+    pool.set_override(override_of(overrides_, ledger_.node(), name, pool.config()->settings));
+    if (const v1::PoolSettings& now = pool.settings(); now.SerializeAsString() != former) {
+      spdlog::info("pool '{}' now has core {}, max {}, queue {}", name, now.core_size(),
+                   now.max_size(), format_capacity(now.queue_capacity()));
+    }
+    if (pool.is_paused() != was_paused)
+      spdlog::info("pool '{}' is {}", name, was_paused ? "resumed" : "paused");
   }
-  ledger_.on_commit([this, name, reply] { reply(attempt([&] { return stats(name); })); });
+}
+
+void Pools::shut_down(bool runs_queue) {
+  is_shut_down_ = true;
+  for (auto& [name, pool] : pools_) {
+    if (runs_queue && pool.runs_here()) {
+      pool.executor().shutdown();
+    } else {
+      pool.executor().shutdown_now();  // Its jobs stay queued in the store.
+    }
+  }
 }
 
 v1::Stats Pools::stats(const std::string& name) const {

@@ -24,10 +24,17 @@ class Pools {
 
   /// Makes the pools match the config file. One that has left it keeps its jobs, and starts none.
   void configure(const PoolConfigs& configs);
-  /// Changes a pool, and answers once that is on disk.
-  void update(const v1::UpdatePoolRequest& request, const Reply<v1::UpdatePoolResponse>& reply);
-  /// Likewise for one pool, or all if `name` is empty.
-  void set_paused(const std::string& name, bool paused, const Reply<v1::Stats>& reply);
+  /// Takes the pools that only other nodes run, to accept jobs for them.
+  void borrow(const std::map<std::string, shared::Offer>& offers);
+
+  [[nodiscard]] const Overrides& overrides() const { return overrides_; }
+  /// Takes those that the store has.
+  void adopt(Overrides stored);
+  /// Applies these now. They are taken back if the next commit fails, and `done` is told which.
+  void change(const Overrides& changes, const Reply<std::monostate>& done);
+
+  /// Has each pool run its queue or leave it, and end.
+  void shut_down(bool runs_queue);
   /// Of one pool, or of all if `name` is empty. Throws UNKNOWN_POOL.
   [[nodiscard]] v1::Stats stats(const std::string& name) const;
 
@@ -36,9 +43,15 @@ class Pools {
   auto end() { return pools_.end(); }
 
  private:
+  void apply_overrides();
+  void configure_from_afar(Pool& pool);
+
   Ledger& ledger_;
   const Launcher& launcher_;
   const PoolHooks hooks_;
+  Overrides overrides_;
+  PoolConfigs borrowed_;
+  bool is_shut_down_ = false;
   std::map<std::string, Pool> pools_;
 };
 

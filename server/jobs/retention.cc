@@ -23,16 +23,13 @@ constexpr Duration kLongestUnsaved = 10min;
 
 }  // namespace
 
-// Holds do not outlast a daemon, so its clients get a moment to come back and renew them.
-Retention::Retention(Store& store, Ledger& ledger, Writer& writer, ThreadPoolExecutor& background)
-    : store_(store),
-      ledger_(ledger),
-      writer_(writer),
-      background_(background),
-      first_look_(deadline_after(store.history().jobs == 0 ? 0s : 2s)) {}
+Retention::Retention(Store& store, Ledger& ledger, const Roster& roster, Writer& writer, ThreadPoolExecutor& background)
+    : store_(store), ledger_(ledger), roster_(roster), writer_(writer), background_(background) {}
 
 void Retention::configure(const RetentionConfig& config) {
   config_ = config;
+  // Holds do not outlast a daemon, so its clients get a moment to come back and renew them.
+  if (first_look_ == kNever) first_look_ = deadline_after(store_.history().jobs == 0 ? 0s : 2s);
   look_in(0s);
 }
 
@@ -57,8 +54,9 @@ void Retention::take_step() {
   writer_.cancel(std::exchange(next_look_, {kNever, 0}));
   Result<Step> step = attempt([this] { return choose(); });
   if (!step) {
-    spdlog::error("cannot expire jobs: {}", step.error().message());
-    look_in(1min);
+    const bool is_outage = step.error().reason() == v1::ERROR_REASON_STORE_UNAVAILABLE;
+    if (!is_outage) spdlog::error("cannot expire jobs: {}", step.error().message());
+    look_in(is_outage ? 1s : 60s);
     return;
   }
   if (step->jobs.empty() && step->files.empty()) {
@@ -176,7 +174,7 @@ void Retention::choose_by_pressure(Step& step) {
 }
 
 bool Retention::passes_over(const Finished& job, Step& step) const {
-  if (!ledger_.herald().is_held(job.id)) return false;
+  if (!roster_.is_held(job)) return false;
   step.next_look = kGathering;
   return true;
 }
@@ -189,7 +187,7 @@ void Retention::scan(std::uint64_t after, bool with_files, Step& step,
     std::vector<Finished> page = store_.finished_after(after, with_files, count);
     for (Finished& job : page) {
       after = job.sequence;
-      bytes += job.bytes;
+      bytes += job.bytes + (ledger_.is_shared() ? job.file_bytes : 0);
       if (!visit(job)) return;
       const std::size_t chosen = step.jobs.size() + step.files.size();
       if (chosen >= step.most_jobs || (chosen > 0 && bytes >= kBytesPerStep)) return;

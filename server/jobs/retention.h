@@ -5,6 +5,7 @@
 
 #include "server/config/config.h"
 #include "server/jobs/ledger.h"
+#include "server/jobs/roster.h"
 #include "server/jobs/writer.h"
 
 namespace poold {
@@ -17,7 +18,7 @@ namespace poold {
 class Retention {
  public:
   /// `background` is for deleting files, which can take long.
-  Retention(Store& store, Ledger& ledger, Writer& writer, ThreadPoolExecutor& background);
+  Retention(Store& store, Ledger& ledger, const Roster& roster, Writer& writer, ThreadPoolExecutor& background);
 
   void configure(const RetentionConfig& config);
 
@@ -52,10 +53,11 @@ class Retention {
 
   Store& store_;
   Ledger& ledger_;
+  const Roster& roster_;
   Writer& writer_;
   ThreadPoolExecutor& background_;
   RetentionConfig config_;
-  const Deadline first_look_;
+  Deadline first_look_ = kNever;
   Writer::Timer next_look_{kNever, 0};
   bool stepping_ = false;
   std::uint64_t only_drained_until_ = 0;  // A sequence, so that pressure scans them only once.

@@ -42,8 +42,8 @@ void JobTask::operator()(const TaskContext& context) const {
   this_workers_runner->run(job, context);
 }
 
-Runner::Runner(Pool& pool, Supervisor& supervisor, Launcher& launcher)
-    : pool_(pool), supervisor_(supervisor), launcher_(launcher) {
+Runner::Runner(Pool& pool, Supervisor& supervisor, Uploads& uploads, Launcher& launcher)
+    : pool_(pool), supervisor_(supervisor), uploads_(uploads), launcher_(launcher) {
   this_workers_runner = this;
   if (pool_.residence().has_program())
     std::ignore = start_resident();  // Its first job tries again.
@@ -67,11 +67,14 @@ void Runner::run_command(const JobPtr& job, const TaskContext& context) {
   if (!lease) return;  // The daemon is stopping, and the job stays queued.
   const std::optional<Clearance> clearance = supervisor_.clear(job);
   if (!clearance) return;
+  const Run& run = clearance->run;
   Ending ending = poold::run_command(
-      shim_, invocation_of(*job, clearance->attempt, *clearance->pool), *clearance->output,
-      clearance->stop, std::bind_front(&Supervisor::request_stop, &supervisor_, job));
+      shim_, invocation_of(run, *clearance->pool), *clearance->output,
+      clearance->stop, std::bind_front(&Supervisor::request_stop, &supervisor_, run));
+  if (const Result<> sent = uploads_.finish(run, clearance->output); !sent && ending.error.empty())
+    ending.error = sent.error().message();
   context.mark_finishing();
-  supervisor_.report(job, std::move(ending));
+  supervisor_.report(run, std::move(ending));
 }
 
 void Runner::run_call(const JobPtr& job, const TaskContext& context) {
@@ -80,7 +83,7 @@ void Runner::run_call(const JobPtr& job, const TaskContext& context) {
   pool_.refresh(config_);
 
   std::optional<std::stop_token> stop;
-  std::uint32_t attempt = 1;
+  Run run{.job = job};
   if (config_ && config_->handler && config_->handler->idempotent)
     stop = supervisor_.clear_in_haste(job);
   const bool is_hasty = stop.has_value();
@@ -89,11 +92,11 @@ void Runner::run_call(const JobPtr& job, const TaskContext& context) {
     if (!clearance) return;
     config_ = std::move(clearance->pool);
     stop = std::move(clearance->stop);
-    attempt = clearance->attempt;
+    run = std::move(clearance->run);
   }
-  CallEnding ending = ending_of(call(*job, *stop), job->id(), attempt);
+  CallEnding ending = ending_of(call(*run.job, *stop), run);
   context.mark_finishing();
-  supervisor_.report(job, std::move(ending), is_hasty);
+  supervisor_.report(run, std::move(ending), is_hasty);
 }
 
 Result<> Runner::start_resident() {
@@ -135,7 +138,18 @@ HandlerReply Runner::call(const Job& job, const std::stop_token& stop) {
   return resident_->call(job.id(), job.input, stop);
 }
 
-CallEnding Runner::ending_of(HandlerReply reply, std::uint64_t id, std::uint32_t attempt) const {
+Result<> Runner::keep_in_file(const Run& run, Stream stream, std::string_view data) const {
+  const auto output = supervisor_.files().open(run.job->id(), run.attempt);
+  Result<> kept = attempt([&] {
+    output->append(stream, data);
+    output->seal();
+    uploads_.finish(run, output).value();
+  });
+  if (!kept) Output::remove_files(output->stem());
+  return kept;
+}
+
+CallEnding Runner::ending_of(HandlerReply reply, const Run& run) const {
   using enum HandlerReply::Kind;
   const std::uint64_t size = reply.data.size();
   if (const std::uint64_t most = std::min<std::uint64_t>(limits::kDataBytes, config_->max_output);
@@ -145,10 +159,8 @@ CallEnding Runner::ending_of(HandlerReply reply, std::uint64_t id, std::uint32_t
   const Stream stream = reply.kind == kResult ? kStdout : kStderr;
   const bool needs_file = reply.kind != kMishap && size > limits::kResultInReplyBytes;
   if (needs_file) {
-    const std::filesystem::path stem = supervisor_.files().stem(id, attempt);
-    if (const Result<> written = Output::write_whole(stem, stream, reply.data); !written) {
-      reply = {.data = written.error().message()};
-    }
+    if (const Result<> kept = keep_in_file(run, stream, reply.data); !kept)
+      reply = {.data = kept.error().message()};
   }
 
   CallEnding ending;

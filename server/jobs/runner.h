@@ -5,6 +5,7 @@
 
 #include "server/jobs/pool.h"
 #include "server/jobs/supervisor.h"
+#include "server/jobs/uploads.h"
 #include "server/run/resident.h"
 #include "server/run/shim.h"
 
@@ -14,7 +15,7 @@ namespace poold {
 class Runner {
  public:
   /// Starts the pool's resident handler, if it has one.
-  Runner(Pool& pool, Supervisor& supervisor, Launcher& launcher);
+  Runner(Pool& pool, Supervisor& supervisor, Uploads& uploads, Launcher& launcher);
   ~Runner();
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
@@ -27,10 +28,12 @@ class Runner {
   bool await_resident(const JobPtr& job, const std::stop_token& stop);
   Result<> start_resident();
   HandlerReply call(const Job& job, const std::stop_token& stop);
-  CallEnding ending_of(HandlerReply reply, std::uint64_t id, std::uint32_t attempt) const;
+  CallEnding ending_of(HandlerReply reply, const Run& run) const;
+  Result<> keep_in_file(const Run& run, Stream stream, std::string_view data) const;
 
   Pool& pool_;
   Supervisor& supervisor_;
+  Uploads& uploads_;
   Launcher& launcher_;
   const std::function<void()> flush_ = [this] { supervisor_.flush(); };
   std::shared_ptr<const PoolConfig> config_;

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/enum_names.h"
@@ -51,6 +52,7 @@ std::optional<Clearance> Supervisor::clear(const JobPtr& job) {
 }
 
 std::optional<std::stop_token> Supervisor::clear_in_haste(const JobPtr& job) {
+  if (ledger_.is_shared()) return {};  // Another node could take it as well.
   if (job->claim == Claim::kUnstored) {
     writer_.wake();
     job->claim.wait(Claim::kUnstored);
@@ -79,18 +81,20 @@ void Supervisor::put_back(const JobPtr& job) {
   done.wait();
 }
 
-void Supervisor::request_stop(const JobPtr& job, v1::JobState state, std::string why) {
-  writer_.post([this, job, state, why = std::move(why)] { stop(job, state, why); });
+void Supervisor::request_stop(const Run& run, v1::JobState state, std::string why) {
+  writer_.post([this, run, state, why = std::move(why)] {
+    if (!run.is_fenced_off()) stop(run.job, state, why);
+  });
 }
 
 // One sync serves this outcome and the worker's next start. If it has none, it calls flush().
-void Supervisor::report(const JobPtr& job, Ending ending) {
-  writer_.post_quietly([this, job, ending = std::move(ending)] { finish(job, ending); });
+void Supervisor::report(const Run& run, Ending ending) {
+  writer_.post_quietly([this, run, ending = std::move(ending)] { finish(run, ending); });
 }
 
-void Supervisor::report(const JobPtr& job, CallEnding ending, bool was_hasty) {
+void Supervisor::report(const Run& run, CallEnding ending, bool was_hasty) {
   if (const std::size_t bulk = bulk_of(ending); bulk > 0) unrecorded_bytes_ += bulk;
-  Task step = [this, job, ending = std::move(ending)]() mutable { finish(job, ending); };
+  Task step = [this, run, ending = std::move(ending)]() mutable { finish(run, ending); };
   if (was_hasty) {
     writer_.post_soon(std::move(step));
   } else {
@@ -123,12 +127,26 @@ bool Supervisor::can_run(const JobPtr& job) {
   return static_cast<bool>(possible);
 }
 
-void Supervisor::start(const JobPtr& job, std::promise<std::optional<Clearance>> answer) {
-  if (!is_due(job) || !can_run(job)) {
+Result<> Supervisor::make_ready(Job& job) {
+  return attempt([&] {
+    ledger_.check_store().value();
+    disk_.check().value();
+    if (ledger_.is_shared()) job.pool->take_back(job);  // It may have been queued again meanwhile.
+    if (job.absent_input_bytes == 0) return;
+    job.input = store_.load(job.id(), Store::Detail::kEverything).input;
+    job.absent_input_bytes = 0;
+  });
+}
+
+void Supervisor::start(JobPtr job, std::promise<std::optional<Clearance>> answer) {
+  // The idle workers of all nodes reach for the same jobs.
+  while (job && !is_due(job))
+    job = ledger_.is_shared() && starting_ ? job->pool->take_instead_of(*job) : nullptr;
+  if (!job || !can_run(job)) {
     answer.set_value({});
     return;
   }
-  if (!disk_.check()) {
+  if (!make_ready(*job)) {
     writer_.post_at(
         deadline_after(std::chrono::milliseconds(100)),
         [this, job, answer = std::move(answer)]() mutable { start(job, std::move(answer)); });
@@ -136,18 +154,21 @@ void Supervisor::start(const JobPtr& job, std::promise<std::optional<Clearance>>
   }
   job->stop = {};
   begin(job, Time::clock::now());
-  Clearance clearance{.attempt = job->status.attempts(),
+  Clearance clearance{.run = {.job = job, .attempt = job->status.attempts(), .fence = job->fence},
                       .pool = job->pool->config(),
                       .output = job->is_call ? nullptr : ledger_.herald().output_of(*job),
                       .stop = job->stop.get_token()};
-  ledger_.on_commit([job, clearance = std::move(clearance), answer = std::move(answer)]() mutable {
-    answer.set_value(job->withdrawn ? std::nullopt : std::optional(std::move(clearance)));
+  ledger_.on_commit([clearance = std::move(clearance), answer = std::move(answer)]() mutable {
+    const bool stands = !clearance.run.job->withdrawn && !clearance.run.is_fenced_off();
+    answer.set_value(stands ? std::optional(std::move(clearance)) : std::nullopt);
   });
 }
 
 // A command's worker watches its time. A call's worker may be inside the handler.
 void Supervisor::begin(const JobPtr& job, Time when) {
   job->claim = Claim::kWriter;  // So only a first attempt is ever hasty.
+  job->runs_here = true;
+  if (ledger_.is_shared()) job->status.set_node(ledger_.node());
   ledger_.move(job, v1::JOB_STATE_RUNNING, when);
   if (!job->is_call || !job->pool->config()) return;
   if (const std::optional<Duration> timeout = timeout_of(*job, *job->pool->config())) {
@@ -159,45 +180,54 @@ void Supervisor::begin(const JobPtr& job, Time when) {
   }
 }
 
-void Supervisor::finish(const JobPtr& job, const Ending& ending) {
+bool Supervisor::disregards(const Run& run) const {
+  if (!run.is_fenced_off()) return false;
+  spdlog::warn("job {} has ended here after another node had settled that attempt", run.job->id());
+  Output::remove_files(files().stem(run.job->id(), run.attempt));
+  return true;
+}
+
+void Supervisor::finish(const Run& run, const Ending& ending) {
+  if (disregards(run)) return;
+  const JobPtr& job = run.job;
   v1::Job& status = job->status;
   if (ending.exit_code) status.set_exit_code(*ending.exit_code);
   status.set_signal(ending.signal);
   *status.mutable_cpu_time() = to_proto(ending.cpu_time);
   status.set_peak_memory_bytes(ending.peak_memory_bytes);
-  status.set_stdout_bytes(job->output->size(kStdout));
-  status.set_stderr_bytes(job->output->size(kStderr));
+  set_output_sizes(status, {job->output->size(kStdout), job->output->size(kStderr)});
   job->small_output = std::make_unique<SmallOutput>(
       SmallOutput{job->output->small_data(kStdout), job->output->small_data(kStderr)});
   add_error(status, ending.error);
   const v1::JobState state = final_state(status, ending.exit_code == 0 && ending.error.empty());
   log_failure(status, state);
-  conclude(job, state, job->pool->config().get(), Time::clock::now());
+  conclude(job, state, Time::clock::now());
 }
 
-void Supervisor::finish(const JobPtr& job, CallEnding& ending) {
+void Supervisor::finish(const Run& run, CallEnding& ending) {
   if (const std::size_t bulk = bulk_of(ending); bulk > 0) unrecorded_bytes_ -= bulk;
+  if (disregards(run)) return;
+  const JobPtr& job = run.job;
   job->output = nullptr;  // Those who follow it get another, with the outcome.
   v1::Job& status = job->status;
   const bool was_stopped = is_stopping(status);
   if (was_stopped) {
-    Output::remove_files(files().stem(status));
+    Output::remove_files(files().stem(job->id(), run.attempt));
+    set_output_sizes(status, {});
   } else {
-    status.set_stdout_bytes(ending.sizes[kStdout]);
-    status.set_stderr_bytes(ending.sizes[kStderr]);
+    set_output_sizes(status, ending.sizes);
     job->small_output = std::make_unique<SmallOutput>(std::move(ending.output));
     add_error(status, ending.error);
   }
   const v1::JobState state = final_state(status, ending.has_result);
   if (was_stopped || !ending.error_is_the_handlers)
     log_failure(status, state);  // That may quote the payload.
-  conclude(job, state, job->pool->config().get(), ending.time);
+  conclude(job, state, ending.time);
 }
 
 // The attempt has ended in `state`, and so has the job, unless it gets another.
-void Supervisor::conclude(const JobPtr& job, v1::JobState state, const PoolConfig* pool,
-                          Time when) {
-  const std::optional<Duration> pause = pause_before_retry(*job, state, pool);
+void Supervisor::conclude(const JobPtr& job, v1::JobState state, Time when) {
+  const std::optional<Duration> pause = pause_before_retry(*job, state, job->pool->config().get());
   if (!pause) {
     ledger_.move(job, state, when);
     return;
@@ -222,7 +252,7 @@ void Supervisor::stop(const JobPtr& job, v1::JobState state, std::string why) {
   job->status.set_stopping_as(state);
   job->status.set_error(std::move(why));
   ledger_.touch(job);
-  ledger_.on_commit([job] { job->stop.request_stop(); });
+  if (job->runs_here) ledger_.on_commit([stop = job->stop] { stop.request_stop(); });
 }
 
 void Supervisor::cancel(const JobPtr& job, std::string why) {
@@ -233,17 +263,28 @@ void Supervisor::cancel(const JobPtr& job, std::string why) {
   }
 }
 
-void Supervisor::settle_orphan(const JobPtr& job, const PoolConfig* pool) {
+void Supervisor::settle_orphans(const std::function<bool(const std::string& node)>& is_dead) {
+  std::vector<JobPtr> orphans = ledger_.running();
+  std::erase_if(orphans, [&](const JobPtr& job) {
+    return job->runs_here || (job->status.node() != ledger_.node() && !is_dead(job->status.node()));
+  });
+  std::ranges::sort(orphans, {}, &Job::id);
+  for (const JobPtr& job : orphans) settle_orphan(job);
+  if (!orphans.empty()) spdlog::warn("{} jobs were running when their daemon died", orphans.size());
+}
+
+void Supervisor::settle_orphan(const JobPtr& job) {
   v1::Job& status = job->status;
-  if (job->is_call) Output::remove_files(files().stem(status));
-  const auto sizes = Output::sizes_on_disk(files().stem(status));
-  status.set_stdout_bytes(sizes[kStdout]);
-  status.set_stderr_bytes(sizes[kStderr]);
-  add_error(status, job->is_call
-                        ? "the daemon died while it ran"
-                        : "the daemon died while it ran, and its last output may be missing");
-  conclude(job, is_stopping(status) ? status.stopping_as() : v1::JOB_STATE_LOST, pool,
-           Time::clock::now());
+  const std::filesystem::path stem = files().stem(job->id(), status.attempts());
+  if (job->is_call) Output::remove_files(stem);
+  // A shared store has as much as the status says.
+  if (job->is_call || !ledger_.is_shared()) set_output_sizes(status, Output::sizes_on_disk(stem));
+  const std::string cause = status.node() == ledger_.node()
+                                ? "the daemon died while it ran"
+                                : "its node lost its lease while it ran";
+  add_error(status, job->is_call ? cause : cause + ", and its last output may be missing");
+  job->output = nullptr;
+  conclude(job, is_stopping(status) ? status.stopping_as() : v1::JOB_STATE_LOST, Time::clock::now());
 }
 
 }  // namespace poold

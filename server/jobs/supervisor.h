@@ -15,7 +15,7 @@ namespace poold {
 
 /// Permission to run a job, with what its worker needs of the writer's data.
 struct Clearance {
-  std::uint32_t attempt = 0;
+  Run run;  ///< Of the next job in line, if another node has taken the one that was asked for.
   std::shared_ptr<const PoolConfig> pool;
   std::shared_ptr<Output> output;  ///< For a command.
   std::stop_token stop;
@@ -34,8 +34,8 @@ struct CallEnding {
 /// Records jobs' starts and ends, and stops them.
 class Supervisor {
  public:
-  Supervisor(Ledger& ledger, WaitingRoom& waiting_room, Writer& writer, DiskSpace& disk)
-      : ledger_(ledger), waiting_room_(waiting_room), writer_(writer), disk_(disk) {}
+  Supervisor(Store& store, Ledger& ledger, WaitingRoom& waiting_room, Writer& writer, DiskSpace& disk)
+      : store_(store), ledger_(ledger), waiting_room_(waiting_room), writer_(writer), disk_(disk) {}
 
   // For workers.
 
@@ -46,9 +46,9 @@ class Supervisor {
   std::optional<std::stop_token> clear_in_haste(const JobPtr& job);
   /// For a job that this worker cannot start.
   void put_back(const JobPtr& job);
-  void request_stop(const JobPtr& job, v1::JobState state, std::string why);
-  void report(const JobPtr& job, Ending ending);
-  void report(const JobPtr& job, CallEnding ending, bool was_hasty);
+  void request_stop(const Run& run, v1::JobState state, std::string why);
+  void report(const Run& run, Ending ending);
+  void report(const Run& run, CallEnding ending, bool was_hasty);
   /// Must come before a worker waits for long, or its last report may wait as well.
   void flush() { writer_.wake(); }
   [[nodiscard]] const OutputFiles& files() const { return ledger_.files(); }
@@ -65,8 +65,9 @@ class Supervisor {
   /// Ends the job as CANCELLED, now unless it is running. Does nothing if it has finished.
   void cancel(const JobPtr& job, std::string why);
 
-  /// Settles a job that was running when the daemon died. `pool` may be null.
-  void settle_orphan(const JobPtr& job, const PoolConfig* pool);
+  /// Settles the jobs that an earlier daemon of this name left running, and those of any other node
+  /// that `is_dead`.
+  void settle_orphans(const std::function<bool(const std::string& node)>& is_dead);
 
   /// From now on a queued job stays queued, even if a worker has already taken it.
   void start_no_more() { starting_ = false; }
@@ -74,12 +75,16 @@ class Supervisor {
  private:
   [[nodiscard]] bool is_due(const JobPtr& job);
   [[nodiscard]] static bool can_run(const JobPtr& job);
-  void start(const JobPtr& job, std::promise<std::optional<Clearance>> answer);
+  Result<> make_ready(Job& job);
+  void start(JobPtr job, std::promise<std::optional<Clearance>> answer);
   void begin(const JobPtr& job, Time when);
-  void finish(const JobPtr& job, const Ending& ending);
-  void finish(const JobPtr& job, CallEnding& ending);
-  void conclude(const JobPtr& job, v1::JobState state, const PoolConfig* pool, Time when);
+  void finish(const Run& run, const Ending& ending);
+  void finish(const Run& run, CallEnding& ending);
+  [[nodiscard]] bool disregards(const Run& run) const;
+  void settle_orphan(const JobPtr& job);
+  void conclude(const JobPtr& job, v1::JobState state, Time when);
 
+  Store& store_;
   Ledger& ledger_;
   WaitingRoom& waiting_room_;
   Writer& writer_;

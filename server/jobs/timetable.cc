@@ -39,15 +39,31 @@ bool Timetable::plan(Job& job) {
 // RUNNING stands for any state of a job whose end has yet to be committed.
 Result<v1::JobState> Timetable::committed_state_of(std::uint64_t id) const {
   if (ledger_.find(id)) return JOB_STATE_RUNNING;
-  return attempt([&] { return store_.load(id, Store::Detail::kSummary).status.state(); });
+  return unless_gone([&] { return store_.load(id, Store::Detail::kSummary).status.state(); });
 }
 
 void Timetable::consider(const JobPtr& job) {
   if (is_final(job->state())) {
     if (job->has_schedule || job->status.has_due_time()) forget(*job);
-    tell_dependants(job->id(), job->state());
-  } else if (job->state() == JOB_STATE_SCHEDULED) {
-    await_dependencies(job);
+    if (!dependants_.contains(job->id())) return;
+  }
+  if (to_act_on_.empty()) writer_.post([this] { act(); });
+  to_act_on_.push_back(job);
+}
+
+// A job that has changed again comes back after the next commit.
+void Timetable::act() {
+  for (; !to_act_on_.empty(); to_act_on_.pop_front()) {
+    const JobPtr job = to_act_on_.front();
+    const Result<> acted = attempt([&] {
+      ledger_.check_store().value();
+      if (job->changed) return;
+      if (job->state() == JOB_STATE_SCHEDULED) await_dependencies(job);
+      if (is_final(job->state())) tell_dependants(job->id(), job->state());
+    });
+    if (acted) continue;
+    writer_.post_at(deadline_after(std::chrono::milliseconds(100)), [this] { act(); });
+    return;
   }
 }
 
@@ -59,13 +75,16 @@ void Timetable::await_dependencies(const JobPtr& job) {
     return;
   }
   const std::vector ids(waiting_for.begin(), waiting_for.end());
+  std::vector<std::pair<std::uint64_t, v1::JobState>> states;
+  for (const std::uint64_t id : ids) {
+    // One that has been removed since the job was accepted has nothing to show that it succeeded.
+    Result<v1::JobState> state = committed_state_of(id);
+    states.emplace_back(id, state ? state.value() : JOB_STATE_LOST);
+  }
   if (ids.empty()) await_time(job);
   for (const std::uint64_t id : ids) dependants_[id].emplace(job->id(), job);
-  for (const std::uint64_t id : ids) {
-    Result<v1::JobState> state = committed_state_of(id);
-    // It has been removed since the job was accepted, with nothing to show that it succeeded.
-    if (!state || is_final(state.value()))
-      tell_dependants(id, state ? state.value() : JOB_STATE_LOST);
+  for (const auto& [id, state] : states) {
+    if (is_final(state)) tell_dependants(id, state);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <unordered_map>
 #include <vector>
@@ -21,8 +22,11 @@ class Timetable {
   /// cannot be found.
   bool plan(Job& job);
 
-  /// For a job that has been committed, or recovered, as SCHEDULED or in a final state.
+  /// For a job that has been committed, or recovered, as SCHEDULED or in a final state. What follows
+  /// from that is done in a turn of its own.
   void consider(const JobPtr& job);
+  /// For a job whose status is about to be replaced.
+  void forget(const Job& job);
 
   /// From now on a scheduled job stays so, for the next start.
   void queue_no_more() { queueing_ = false; }
@@ -31,18 +35,19 @@ class Timetable {
   using Slot = std::pair<Time, std::uint64_t>;
 
   [[nodiscard]] Result<v1::JobState> committed_state_of(std::uint64_t id) const;
+  void act();
   void await_dependencies(const JobPtr& job);
   void tell_dependants(std::uint64_t id, v1::JobState state);
   void await_time(const JobPtr& job);
   void look_again();
   void queue_those_due();
   void queue(const JobPtr& job);
-  void forget(const Job& job);
 
   Store& store_;
   Ledger& ledger_;
   Writer& writer_;
   bool queueing_ = true;
+  std::deque<JobPtr> to_act_on_;
   /// The jobs that wait for each job, by their ids. Those that wait for any are not in `by_time_`.
   std::unordered_map<std::uint64_t, std::map<std::uint64_t, JobPtr>> dependants_;
   std::map<Slot, JobPtr> by_time_;

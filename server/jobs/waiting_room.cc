@@ -17,7 +17,10 @@ bool WaitingRoom::enter(const JobPtr& job) {
   const Waiting waiting =
       job->pool->executor().execute_or_wait(std::move(task), [this, job](Admission admission) {
         // Only a shutdown ends a wait in refusal, and that has withdrawn the job already.
-        if (admission) writer_.post_soon([this, job] { seat(job); });
+        if (!admission) return;
+        const MutexLock lock(mutex_);
+        if (admitted_.empty()) writer_.post_soon([] {});
+        admitted_.push_back(job);
       });
   if (waiting.id == WaitId::kNone) {
     if (waiting.admission) seat(job);
@@ -38,6 +41,15 @@ void WaitingRoom::seat(const JobPtr& job) {
     ledger_.accept(ahead);
   }
   if (job->id() == 0) ledger_.accept(job);
+}
+
+void WaitingRoom::seat_admitted() {
+  std::vector<JobPtr> admitted;
+  {
+    const MutexLock lock(mutex_);
+    admitted.swap(admitted_);
+  }
+  for (const JobPtr& job : admitted) seat(job);
 }
 
 void WaitingRoom::withdraw(const JobPtr& job, const Error& why) {

@@ -25,6 +25,10 @@ class WaitingRoom {
   /// Does nothing for one that is already accepted, or withdrawn.
   void seat(const JobPtr& job);
 
+  /// Seats all that have been admitted. It ends every turn, so that no other node is given the same
+  /// room.
+  void seat_admitted();
+
   void withdraw(const JobPtr& job, const Error& why);
   /// Those of one pool, or of all if it is null.
   void withdraw_all(const Pool* pool, const Error& why);
@@ -38,6 +42,8 @@ class WaitingRoom {
   Writer& writer_;
   std::map<const Pool*, Line> lines_;
   JobBytes bytes_;
+  Mutex mutex_;
+  std::vector<JobPtr> admitted_ POOLD_GUARDED_BY(mutex_);
 };
 
 }  // namespace poold

@@ -13,8 +13,8 @@ constexpr std::chrono::milliseconds kMoment{2};
 
 }  // namespace
 
-Writer::Writer(std::function<void()> commit)
-    : commit_(std::move(commit)), thread_(named_threads("writer")([this] { run(); })) {}
+Writer::Writer(std::function<void()> begin, std::function<void()> commit)
+    : begin_(std::move(begin)), commit_(std::move(commit)), thread_(named_threads("writer")([this] { run(); })) {}
 
 void Writer::close() {
   {
@@ -58,31 +58,29 @@ void Writer::cancel(const Timer& timer) {
 }
 
 void Writer::post_and_help(Task step) {
-  std::vector<Task> steps;
   {
     const MutexLock lock(mutex_);
     steps_.push_back(std::move(step));
     due_ = kAtOnce;
-    if (busy_) return;
-    begin_turn(steps);
+    if (std::exchange(busy_, true)) return;
   }
-  if (take_turn(steps)) posted_.notify_one();
+  if (take_turn()) posted_.notify_one();
 }
 
 void Writer::run() {
-  for (std::vector<Task> steps; await_turn(steps);) take_turn(steps);
-}
-
-void Writer::begin_turn(std::vector<Task>& steps) {
-  busy_ = true;
-  due_ = kNever;
-  steps.swap(steps_);
+  while (await_turn()) take_turn();
 }
 
 // True if something has come up meanwhile that the writer's thread must know of.
-bool Writer::take_turn(std::vector<Task>& steps) {
-  for (Task& step : steps) step();
-  steps.clear();
+bool Writer::take_turn() {
+  begin_();
+  {
+    const MutexLock lock(mutex_);
+    due_ = kNever;
+    this_turn_.swap(steps_);
+  }
+  for (Task& step : this_turn_) step();
+  this_turn_.clear();
   commit_();
   const MutexLock lock(mutex_);
   busy_ = false;
@@ -90,7 +88,7 @@ bool Writer::take_turn(std::vector<Task>& steps) {
 }
 
 // False when it is time to end.
-bool Writer::await_turn(std::vector<Task>& steps) {
+bool Writer::await_turn() {
   MutexLock lock(mutex_);
   while (true) {
     const Deadline now = Deadline::clock::now();
@@ -107,8 +105,8 @@ bool Writer::await_turn(std::vector<Task>& steps) {
       posted_.wait_until(lock, next);
     }
   }
-  begin_turn(steps);
-  return !steps.empty();
+  busy_ = true;
+  return !steps_.empty();
 }
 
 }  // namespace poold

@@ -14,14 +14,14 @@ namespace poold {
 
 /// The thread that owns the jobs and writes to the store.
 ///
-/// It runs whatever has been posted, in order, and then `commit` once. What is posted during a
+/// A turn is `begin`, whatever has been posted, in order, and `commit`. What is posted during a
 /// commit shares the next, so the busier the daemon is, the less each job pays for syncing.
 class Writer {
  public:
   /// Names a step that waits for its time.
   using Timer = std::pair<Deadline, std::uint64_t>;
 
-  explicit Writer(std::function<void()> commit);
+  Writer(std::function<void()> begin, std::function<void()> commit);
   ~Writer() { close(); }
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
@@ -45,12 +45,13 @@ class Writer {
 
  private:
   void run();
-  bool await_turn(std::vector<Task>& steps);
-  void begin_turn(std::vector<Task>& steps) POOLD_REQUIRES(mutex_);
-  bool take_turn(std::vector<Task>& steps);
+  bool await_turn();
+  bool take_turn();
   void post_by(Deadline time, Task step);
 
+  const std::function<void()> begin_;
   const std::function<void()> commit_;
+  std::vector<Task> this_turn_;
   Mutex mutex_;
   std::condition_variable posted_;
   std::vector<Task> steps_ POOLD_GUARDED_BY(mutex_);

@@ -29,6 +29,7 @@ class Access {
   Result<> admits(const Peer& peer) const;
 
   void configure(AccessConfig config) { config_ = std::move(config); }
+  void set_tokens(Tokens tokens) { tokens_ = std::move(tokens); }
 
   // These throw Failure.
 

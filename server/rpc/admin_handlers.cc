@@ -10,6 +10,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
+template <class Request>
+Scope scope_of(const Request& request) {
+  return {.pool = request.pool(), .node = request.node()};
+}
+
 // Asks, sends, waits, and again: a slow client gets fewer snapshots, and none piles up.
 class WatchStats {
  public:
@@ -26,7 +31,7 @@ class WatchStats {
 
  private:
   void ask() {
-    engine_.stats(call_->request().pool(),
+    engine_.stats(scope_of(call_->request()),
                   call_->on_reply<v1::Stats>([this, last = stopped_](const v1::Stats& stats) {
                     call_->write(stats, [this] { wait(); });
                     if (last) call_->finish();
@@ -52,7 +57,7 @@ void finish_when_idle(UnaryCall<v1::PausePoolRequest, v1::Stats>& call, Engine& 
     return call.fail(invalid_argument("the pool has been resumed meanwhile"));
   }
   timer.start(20ms, [&] {
-    engine.stats(call.request().pool(), call.on_reply<v1::Stats>([&](const v1::Stats& later) {
+    engine.stats(scope_of(call.request()), call.on_reply<v1::Stats>([&](const v1::Stats& later) {
       finish_when_idle(call, engine, timer, later);
     }));
   });
@@ -80,7 +85,7 @@ Reply<std::vector<std::uint64_t>> then_send_drained(DrainCall& call, Engine& eng
 }  // namespace
 
 void get_stats(const Unary<v1::GetStatsRequest, v1::Stats>& call, Engine& engine) {
-  engine.stats(call->request().pool(), call->reply());
+  engine.stats(scope_of(call->request()), call->reply());
 }
 
 void watch_stats(const Streaming<v1::WatchStatsRequest, v1::Stats>& call, Engine& engine) {
@@ -100,18 +105,18 @@ void update_pool(const Unary<v1::UpdatePoolRequest, v1::UpdatePoolResponse>& cal
 void pause_pool(const Unary<v1::PausePoolRequest, v1::Stats>& call, Engine& engine) {
   Timer& timer = call->keep(std::make_shared<Timer>(*call));
   engine.set_paused(
-      call->request().pool(), true,
+      scope_of(call->request()), true,
       call->on_reply<v1::Stats>([&paused = *call, &engine, &timer](const v1::Stats& now) {
         finish_when_idle(paused, engine, timer, now);
       }));
 }
 
 void resume_pool(const Unary<v1::ResumePoolRequest, v1::Stats>& call, Engine& engine) {
-  engine.set_paused(call->request().pool(), false, call->reply());
+  engine.set_paused(scope_of(call->request()), false, call->reply());
 }
 
 void shutdown(const Unary<v1::ShutdownRequest, v1::ShutdownResponse>& call, Engine& engine) {
-  engine.shutdown();
+  engine.shutdown(call->request().whole_queue());
   const Phase awaited = call->request().wait() ? Phase::kStopped : Phase::kDraining;
   call->on_phase([call = call.get(), awaited](Phase phase) {
     if (phase >= awaited) call->finish({});
@@ -119,7 +124,7 @@ void shutdown(const Unary<v1::ShutdownRequest, v1::ShutdownResponse>& call, Engi
 }
 
 void shutdown_now(const Streaming<v1::ShutdownNowRequest, v1::DrainedJobs>& call, Engine& engine) {
-  engine.shutdown_now(then_send_drained(*call, engine));
+  engine.shutdown_now(call->request().whole_queue(), then_send_drained(*call, engine));
 }
 
 void read_drained(const Streaming<v1::ReadDrainedRequest, v1::DrainedJobs>& call, Engine& engine) {

@@ -47,7 +47,9 @@ class Call : public std::enable_shared_from_this<Call> {
     on_done([state] {});
     return *state;
   }
-  /// Runs `action` now, and whenever the engine enters a later phase.
+  /// Lets it go on even if its caller loses its role.
+  void outlast_access() { outlasts_access_ = true; }
+  /// Runs `action` now, and whenever the engine enters a later phase, or loses or regains its store.
   void on_phase(std::function<void(Phase)> action);
 
   /// A callback for any thread. It runs `handler` on the loop, if the call is still open.
@@ -101,6 +103,7 @@ class Call : public std::enable_shared_from_this<Call> {
   Operation arriving_;
   Operation finishing_;
   Operation ending_;
+  bool outlasts_access_ = false;
   bool answered_ = false;
   bool done_ = false;
   std::vector<Task> on_done_;

@@ -90,9 +90,9 @@ Result<> Calls::count(Call& call, bool is_stream) {
   return {};
 }
 
-void Calls::review(const Call* except) {
+void Calls::review() {
   for (Call* const call : open_) {
-    if (call == except || call->open_like_it_ == nullptr || !call->is_open()) continue;
+    if (call->outlasts_access_ || call->open_like_it_ == nullptr || !call->is_open()) continue;
     Result<Caller> now = access_.identify(call->credentials_);
     if (now && now->role >= call->caller_.role) continue;
     call->fail(now ? role_needed("going on with this call", call->caller_.role, now.value())

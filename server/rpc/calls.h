@@ -39,7 +39,7 @@ class Calls {
 
   [[nodiscard]] Access& access() const { return access_; }
   /// After a change of access: ends the calls whose callers no longer have the role that they had.
-  void review(const Call* except = nullptr);
+  void review();
 
   void enter(Phase phase);
   /// Awaits no more calls. Must come before the loop closes.

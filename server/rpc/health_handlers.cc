@@ -9,13 +9,13 @@ namespace {
 using health::HealthCheckRequest;
 using health::HealthCheckResponse;
 
-HealthCheckResponse health_of(const std::string& service, Phase phase) {
+HealthCheckResponse health_of(const std::string& service, Phase phase, const Engine& engine) {
   const auto* const known = google::protobuf::DescriptorPool::generated_pool();
   HealthCheckResponse response;
   if (!service.empty() && known->FindServiceByName(service) == nullptr) {
     response.set_status(HealthCheckResponse::SERVICE_UNKNOWN);
   } else {
-    response.set_status(phase == Phase::kServing ? HealthCheckResponse::SERVING
+    response.set_status(phase == Phase::kServing && engine.check_store() ? HealthCheckResponse::SERVING
                                                  : HealthCheckResponse::NOT_SERVING);
   }
   return response;
@@ -23,11 +23,11 @@ HealthCheckResponse health_of(const std::string& service, Phase phase) {
 
 // Sends the status if it differs from the last one sent, and ends the call once the engine has.
 void report(StreamCall<HealthCheckRequest, HealthCheckResponse>& call,
-            const std::shared_ptr<int>& last_sent) {
+            const Engine& engine, const std::shared_ptr<int>& last_sent) {
   if (!call.can_write()) return;
-  const HealthCheckResponse now = health_of(call.request().service(), call.phase());
+  const HealthCheckResponse now = health_of(call.request().service(), call.phase(), engine);
   if (std::exchange(*last_sent, now.status()) != now.status()) {
-    call.write(now, [&call, last_sent] { report(call, last_sent); });
+    call.write(now, [&call, &engine, last_sent] { report(call, engine, last_sent); });
   } else if (call.phase() == Phase::kStopped) {
     call.finish();
   }
@@ -35,9 +35,9 @@ void report(StreamCall<HealthCheckRequest, HealthCheckResponse>& call,
 
 }  // namespace
 
-void check_health(const Unary<HealthCheckRequest, HealthCheckResponse>& call, Engine& /*engine*/) {
+void check_health(const Unary<HealthCheckRequest, HealthCheckResponse>& call, Engine& engine) {
   const std::string& service = call->request().service();
-  const HealthCheckResponse response = health_of(service, call->phase());
+  const HealthCheckResponse response = health_of(service, call->phase(), engine);
   if (response.status() == HealthCheckResponse::SERVICE_UNKNOWN) {
     call->end_with(grpc::Status(grpc::NOT_FOUND, "there is no service " + in_quotes(service)));
   } else {
@@ -46,10 +46,10 @@ void check_health(const Unary<HealthCheckRequest, HealthCheckResponse>& call, En
 }
 
 void watch_health(const Streaming<HealthCheckRequest, HealthCheckResponse>& call,
-                  Engine& /*engine*/) {
+                  Engine& engine) {
   call->on_phase(
-      [call = call.get(), last_sent = std::make_shared<int>(HealthCheckResponse::UNKNOWN)](Phase) {
-        report(*call, last_sent);
+      [call = call.get(), &engine, last_sent = std::make_shared<int>(HealthCheckResponse::UNKNOWN)](Phase) {
+        report(*call, engine, last_sent);
       });
 }
 

@@ -127,6 +127,13 @@ void Server::configure(AccessConfig access) {
   });
 }
 
+void Server::set_tokens(Tokens tokens) {
+  post([this, tokens = std::move(tokens)]() mutable {
+    parts_->access.set_tokens(std::move(tokens));
+    parts_->calls.review();
+  });
+}
+
 void Server::announce(Phase phase) {
   post([this, phase] { parts_->calls.enter(phase); });
 }

@@ -24,8 +24,9 @@ class Server {
 
   /// Ends the calls of those who lose by it.
   void configure(AccessConfig access);
+  void set_tokens(Tokens tokens);
 
-  /// Tells the calls that care, such as health checks, that the engine is in a later phase.
+  /// Tells the calls that care, such as health checks, of a change in the engine.
   void announce(Phase phase);
 
   /// Runs `step` on the thread that handles calls.

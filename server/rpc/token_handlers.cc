@@ -31,6 +31,7 @@ void log(const Call& call, const char* action, const v1::Token& token) {
 
 void create_token(const Unary<v1::CreateTokenRequest, v1::CreateTokenResponse>& call,
                   Engine& engine) {
+  if (const Result<> usable = engine.check_store(); !usable) return call->fail(usable.error());
   Result<v1::CreateTokenResponse> made =
       attempt([&call] { return call->calls().access().create_token(call->request()); });
   if (!made) return call->fail(made.error());
@@ -44,6 +45,7 @@ void list_tokens(const Unary<v1::ListTokensRequest, v1::TokenList>& call, Engine
 }
 
 void revoke_token(const Unary<v1::RevokeTokenRequest, v1::TokenList>& call, Engine& engine) {
+  if (const Result<> usable = engine.check_store(); !usable) return call->fail(usable.error());
   Result<Tokens> revoked =
       attempt([&call] { return call->calls().access().revoke(call->request()); });
   if (!revoked) return call->fail(revoked.error());
@@ -52,7 +54,8 @@ void revoke_token(const Unary<v1::RevokeTokenRequest, v1::TokenList>& call, Engi
     log(*call, "revokes", token);
     digests.push_back(digest);
   }
-  call->calls().review(call.get());
+  call->outlast_access();
+  call->calls().review();
   engine.change_tokens({}, std::move(digests),
                        [reply = call->reply(), list = list_of(revoked.value())] { reply(list); });
 }

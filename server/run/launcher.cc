@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <spdlog/spdlog.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -21,9 +22,10 @@ namespace {
 // Lets nothing of the daemon's through: no descriptor, no ignored signal, no terminal.
 class CleanSpawn {
  public:
-  CleanSpawn(int socket, int lock) {
+  CleanSpawn(int socket, int timer, int lock) {
     posix_spawn_file_actions_init(&files_);
     posix_spawn_file_actions_adddup2(&files_, socket, shim::kLauncherSocket);
+    posix_spawn_file_actions_adddup2(&files_, timer, shim::kDeadMansTimer);
     if (lock >= 0) posix_spawn_file_actions_adddup2(&files_, lock, shim::kLauncherLock);
     posix_spawn_file_actions_addopen(&files_, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&files_, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
@@ -61,6 +63,14 @@ class CleanSpawn {
   posix_spawnattr_t attributes_{};
 };
 
+// Its number is not one that CleanSpawn gives to something else first.
+FileDescriptor new_timer() {
+  const FileDescriptor made(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+  FileDescriptor moved(fcntl(made.get(), F_DUPFD_CLOEXEC, shim::kDeadMansTimer));
+  if (!moved) throw Failure(system_failure("cannot create a timer", errno));
+  return moved;
+}
+
 }  // namespace
 
 std::filesystem::path Launcher::beside_this_program() {
@@ -71,6 +81,7 @@ Launcher::Launcher(std::filesystem::path program, Delegation delegation,
                    const std::vector<Account>& accounts, const FileDescriptor& lock)
     : program_(std::move(program)),
       delegation_(std::move(delegation)),
+      dead_mans_timer_(new_timer()),
       lock_(fcntl(lock.get(), F_DUPFD_CLOEXEC, shim::kLauncherLock)) {
   rlimit open_files{};
   getrlimit(RLIMIT_NOFILE, &open_files);
@@ -101,7 +112,7 @@ void Launcher::start() {
     std::_Exit(EXIT_FAILURE);
   }
   auto [ours, theirs] = socket_pair();
-  process_ = CleanSpawn(theirs.get(), lock_.get()).start(program_, charter_.to_arguments());
+  process_ = CleanSpawn(theirs.get(), dead_mans_timer_.get(), lock_.get()).start(program_, charter_.to_arguments());
   socket_ = std::move(ours);
 }
 
@@ -127,6 +138,14 @@ Result<> Launcher::can_enforce(const Account& account, const shim::Limits& limit
         fmt::format("a limit on {} cannot be enforced: {}", name, delegation_.why_none));
   }
   return {};
+}
+
+void Launcher::kill_jobs_at(Deadline time) const {
+  using namespace std::chrono_literals;
+  const auto since_boot = time.time_since_epoch();
+  const itimerspec setting{.it_interval = {},
+                           .it_value = {.tv_sec = since_boot / 1s, .tv_nsec = since_boot % 1s / 1ns}};
+  timerfd_settime(dead_mans_timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
 }
 
 FileDescriptor Launcher::new_shim() {

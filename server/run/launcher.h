@@ -6,6 +6,7 @@
 
 #include "base/account.h"
 #include "base/file_descriptor.h"
+#include "poold/deadline.h"
 #include "poold/mutex.h"
 #include "server/run/allowance.h"
 #include "server/run/delegation.h"
@@ -36,6 +37,9 @@ class Launcher {
   /// The socket of a new shim. Starts the launcher again if it has died. Throws Failure.
   FileDescriptor new_shim();
 
+  /// Unless this is called again first, every job is killed then, even if this process is frozen.
+  void kill_jobs_at(Deadline time) const;
+
   /// CANNOT_ENFORCE unless a job can be run as `account`, with these limits.
   Result<> can_enforce(const Account& account, const shim::Limits& limits) const;
 
@@ -48,6 +52,7 @@ class Launcher {
 
   const std::filesystem::path program_;
   const Delegation delegation_;
+  const FileDescriptor dead_mans_timer_;
   const FileDescriptor lock_;
   const uid_t own_uid_ = geteuid();
   shim::Charter charter_;

@@ -20,11 +20,9 @@ std::filesystem::path file_of(std::filesystem::path stem, Stream stream) {
 
 }  // namespace
 
-Output::Output(std::filesystem::path stem) : stem_(std::move(stem)) {}
-
 Output::Output(std::filesystem::path stem, std::array<std::uint64_t, 2> sizes,
-               std::array<std::string, 2> small)
-    : stem_(std::move(stem)),
+               std::array<std::string, 2> small, Archive archive)
+    : stem_(std::move(stem)), archive_(std::move(archive)),
       contents_{{{sizes[kStdout], std::move(small[kStdout])},
                  {sizes[kStderr], std::move(small[kStderr])}}} {}
 
@@ -38,17 +36,6 @@ std::array<std::uint64_t, 2> Output::sizes_on_disk(const std::filesystem::path& 
   return sizes;
 }
 
-Result<> Output::write_whole(const std::filesystem::path& stem, Stream stream,
-                             std::string_view data) {
-  Result<> written = attempt([&] {
-    Output output(stem);
-    output.append(stream, data);
-    output.seal();
-  });
-  if (!written) remove_files(stem);
-  return written;
-}
-
 void Output::remove_files(const std::filesystem::path& stem) {
   for (const Stream stream : kStreams) unlink(file_of(stem, stream).c_str());
 }
@@ -56,8 +43,6 @@ void Output::remove_files(const std::filesystem::path& stem) {
 void Output::append(Stream stream, std::string_view data) {
   const bool small = size(stream) + data.size() <= kSmallBytes;
   if (!small || on_disk_) write_to_file(stream, data);
-
-  std::vector<std::weak_ptr<std::function<void()>>> followers;
   {
     const MutexLock lock(mutex_);
     Content& content = contents_[stream];
@@ -67,6 +52,22 @@ void Output::append(Stream stream, std::string_view data) {
     } else {
       content.small.clear();
     }
+  }
+  wake_followers();
+}
+
+void Output::grow_to(std::array<std::uint64_t, 2> sizes) {
+  {
+    const MutexLock lock(mutex_);
+    for (const Stream stream : kStreams) contents_[stream].size = sizes[stream];
+  }
+  wake_followers();
+}
+
+void Output::wake_followers() {
+  std::vector<std::weak_ptr<std::function<void()>>> followers;
+  {
+    const MutexLock lock(mutex_);
     followers.swap(followers_);
   }
   for (const auto& follower : followers) {
@@ -133,6 +134,8 @@ std::string Output::read(Stream stream, std::uint64_t offset, std::size_t limit)
   const std::filesystem::path path = file_of(stem_, stream);
   Result<FileDescriptor> file = attempt([&path] { return open_file(path, O_RDONLY); });
   if (std::error_code unknown; !file && !exists(path, unknown)) {
+    if (auto archived = archive_ ? archive_(stream, offset, limit) : std::nullopt)
+      return std::move(*archived);
     throw Failure(make_error(
         v1::ERROR_REASON_JOB_EXPIRED,
         "the job's output has expired; the config file's [retention] says when it does"));

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,23 +30,25 @@ class Output {
  public:
   static constexpr std::size_t kSmallBytes = 32 * kKiB;
 
-  /// An empty output, whose files would be `stem` with `.stdout` and `.stderr` appended.
-  explicit Output(std::filesystem::path stem);
-  /// A finished one. A stream whose `small` data is not all of it is in its file.
-  Output(std::filesystem::path stem, std::array<std::uint64_t, 2> sizes,
-         std::array<std::string, 2> small);
+  /// Gives exactly these bytes of a stream whose file is not on this machine, unless it has expired.
+  using Archive =
+      std::function<std::optional<std::string>(Stream, std::uint64_t offset, std::size_t count)>;
+
+  /// Its files are `stem` with `.stdout` and `.stderr` appended. A stream whose `small` data is not
+  /// all of it is in its file, or else in the archive.
+  explicit Output(std::filesystem::path stem, std::array<std::uint64_t, 2> sizes = {},
+                  std::array<std::string, 2> small = {}, Archive archive = nullptr);
 
   /// What an attempt that was cut short left in its files.
   static std::array<std::uint64_t, 2> sizes_on_disk(const std::filesystem::path& stem);
 
-  /// Makes one large stream durable in its file, or else leaves no file.
-  static Result<> write_whole(const std::filesystem::path& stem, Stream stream,
-                              std::string_view data);
   static void remove_files(const std::filesystem::path& stem);
 
   // For the writer.
 
   void append(Stream stream, std::string_view data);
+  /// Instead of append(), for an attempt on another machine: the archive now has this much.
+  void grow_to(std::array<std::uint64_t, 2> sizes);
   /// From now on keeps small streams in files too, so that a crash does not lose them.
   void keep_on_disk();
   /// Ends the writing, and makes the large streams durable.
@@ -74,8 +77,10 @@ class Output {
   };
 
   void write_to_file(Stream stream, std::string_view data);
+  void wake_followers();
 
   const std::filesystem::path stem_;
+  const Archive archive_;
 
   // The writer's alone.
   std::array<FileDescriptor, 2> files_;

@@ -23,8 +23,11 @@ namespace poold::shim {
 /// Where the launcher finds its socket.
 inline constexpr int kLauncherSocket = 3;
 
+/// A timer that only the daemon sets. While it is readable, the shims kill their jobs.
+inline constexpr int kDeadMansTimer = 4;
+
 /// A lock that the launcher and the shims hold until no job is left, if the daemon gives them one.
-inline constexpr int kLauncherLock = 4;
+inline constexpr int kLauncherLock = 5;
 
 /// Where a resident handler finds its channel.
 inline constexpr int kHandlerChannel = 3;

@@ -1,6 +1,20 @@
 add_library(poold_store STATIC
-  environment.cc sqlite.cc sqlite_listing.cc sqlite_queries.cc sqlite_schema.cc sqlite_store.cc
-  sqlite_writes.cc store.cc)
+  environment.cc
+  listing.cc
+  records.cc
+  store.cc
+  postgres/connection.cc
+  postgres/heartbeat.cc
+  postgres/journal.cc
+  postgres/queries.cc
+  postgres/schema.cc
+  postgres/store.cc
+  postgres/writes.cc
+  sqlite/connection.cc
+  sqlite/queries.cc
+  sqlite/schema.cc
+  sqlite/store.cc
+  sqlite/writes.cc)
 target_link_libraries(poold_store
-  PUBLIC poold_base
-  PRIVATE poold::pool SQLite::SQLite3)
+  PUBLIC poold_base poold::pool
+  PRIVATE PostgreSQL::PostgreSQL spdlog::spdlog SQLite::SQLite3)

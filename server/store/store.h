@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/limits.h"
 #include "base/result.h"
 #include "base/units.h"
 #include "poold/v1/access.pb.h"
@@ -43,7 +44,9 @@ struct StoredJob {
   std::string caller;
   std::shared_ptr<const Environment> environment;
   std::string input;
+  std::uint32_t absent_input_bytes = 0;  ///< The length of one that is only in a shared store.
 
+  [[nodiscard]] std::size_t input_bytes() const { return input.size() + absent_input_bytes; }
   void set_spec(const v1::JobSpec& spec);
   [[nodiscard]] v1::JobSpec spec() const;
   /// The status and the spec together.
@@ -76,6 +79,10 @@ struct PoolOverride {
   v1::PoolSettings file_settings;
   bool paused = false;
 };
+
+/// By node and pool. The node "" stands for a daemon that has a store to itself, and for any that
+/// has yet to join a shared one.
+using Overrides = std::map<std::pair<std::string, std::string>, PoolOverride>;
 
 /// A finished job, as retention sees it.
 struct Finished {
@@ -120,9 +127,20 @@ struct Changes {
     SmallOutput output;
   };
 
+  /// Part of a stream that is too long for a SmallOutput, or is still being written.
+  struct OutputPiece {
+    static constexpr std::size_t kMostBytes = 256 * kKiB;
+
+    std::uint64_t id = 0;
+    std::uint32_t attempt = 0;
+    std::uint32_t stream = 0;
+    std::uint64_t offset = 0;
+    std::string data;
+  };
+
   std::vector<JobChange> jobs;
   std::vector<EarlierOutput> earlier_outputs;
-  std::map<std::string, PoolOverride> overrides;
+  Overrides overrides;
   std::vector<std::uint64_t> drained;  ///< If there are any, they replace the last drain's.
   // These may name jobs that have gone already.
   std::vector<std::uint64_t> expired;
@@ -132,11 +150,23 @@ struct Changes {
   Duration uptime{};
   bool saves_uptime = false;  ///< Even if nothing else has changed.
 
-  [[nodiscard]] bool empty() const {
-    return jobs.empty() && overrides.empty() && drained.empty() && expired.empty() &&
-           expired_files.empty() && new_tokens.empty() && revoked_tokens.empty() && !saves_uptime;
+  // For a shared store only.
+  std::vector<OutputPiece> output_pieces;
+  std::optional<std::string> report;  ///< This node's shared::Report.
+  bool pools_changed = false;         ///< Those that this node runs.
+
+  [[nodiscard]] bool touch_settings() const {
+    return !overrides.empty() || !new_tokens.empty() || !revoked_tokens.empty() || pools_changed;
   }
+  /// Whether there is more to them than a report.
+  [[nodiscard]] bool are_news() const {
+    return !jobs.empty() || !drained.empty() || !expired.empty() || !expired_files.empty() ||
+           !output_pieces.empty() || saves_uptime || touch_settings();
+  }
+  [[nodiscard]] bool empty() const { return !are_news() && !report; }
 };
+
+class SharedStore;
 
 /// What is kept across restarts. Reads see only what has been committed, and throw Failure.
 class Store {
@@ -145,14 +175,21 @@ class Store {
 
   virtual ~Store() = default;
 
+  /// Null if this daemon has it to itself.
+  virtual SharedStore* shared() { return nullptr; }
+
   // For the one thread that writes.
 
-  /// Makes all of the changes durable, or none. After any error but DISK_FULL, nothing more can be
-  /// trusted.
+  /// Makes all of the changes durable, or none. After any error but DISK_FULL or
+  /// STORE_UNAVAILABLE, nothing more can be trusted.
   virtual Result<> commit(const Changes& changes) = 0;
   virtual std::optional<std::uint64_t> find_key(const std::string& caller,
                                                 std::string_view key) = 0;
   [[nodiscard]] virtual const History& history() const = 0;
+  /// The highest id that a job has ever had.
+  virtual std::uint64_t last_id() = 0;
+  /// The jobs that are not in a final state, oldest first.
+  virtual void for_each_unfinished(const std::function<void(StoredJob)>& visit) = 0;
   /// The next finished jobs after `sequence`, oldest first: all, or those that have output files.
   virtual std::vector<Finished> finished_after(std::uint64_t sequence, bool with_files,
                                                std::size_t count) = 0;
@@ -161,10 +198,6 @@ class Store {
 
   /// Random, and made with the store. Job ids mean something only together with it.
   [[nodiscard]] virtual const std::string& id() const = 0;
-  /// The highest id that a job has ever had.
-  virtual std::uint64_t last_id() = 0;
-  /// The jobs that are not in a final state, oldest first.
-  virtual void for_each_unfinished(const std::function<void(StoredJob)>& visit) = 0;
   /// Throws JOB_NOT_FOUND or JOB_EXPIRED if there is none.
   virtual StoredJob load(std::uint64_t id, Detail detail) = 0;
   virtual SmallOutput small_output(std::uint64_t id, std::uint32_t attempt) = 0;
@@ -172,9 +205,21 @@ class Store {
   virtual std::uint64_t retried_as(std::uint64_t id) = 0;
   virtual v1::ListJobsResponse list(const v1::ListJobsRequest& request,
                                     const std::string& caller) = 0;
-  virtual std::map<std::string, PoolOverride> overrides() = 0;
+  virtual Overrides overrides() = 0;
   virtual std::vector<std::uint64_t> drained() = 0;
   virtual Tokens tokens() = 0;
 };
+
+/// What `read` returns, or the error if the job that it is about is not in the store. Any other
+/// Failure goes on its way, since it tells nothing about the job.
+template <class Read>
+auto unless_gone(Read read) {
+  auto result = attempt(read);
+  if (!result && result.error().reason() != v1::ERROR_REASON_JOB_EXPIRED &&
+      result.error().reason() != v1::ERROR_REASON_JOB_NOT_FOUND) {
+    throw Failure(result.error());
+  }
+  return result;
+}
 
 }  // namespace poold

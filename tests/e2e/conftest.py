@@ -9,14 +9,34 @@ import types
 import pytest
 
 from harness import ROOT, Daemon
+from postgres import Postgres
+
+
+def pytest_generate_tests(metafunc):
+    """A test with a daemon runs on each kind of store, unless it is marked as being about one."""
+    if "store_kind" in metafunc.fixturenames:
+        kinds = ("sqlite", "postgres")
+        marked = [kind for kind in kinds if metafunc.definition.get_closest_marker(kind)]
+        metafunc.parametrize("store_kind", marked or kinds)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with contextlib.closing(Postgres("fsync=off")) as server:
+        yield server
 
 
 @pytest.fixture
-def new_daemon():
-    """Makes daemons that have not started. Their homes are short, to fit a socket's path."""
+def new_daemon(request, store_kind):
+    """Makes daemons that have not started, each with a store of its own unless it is given one."""
     with contextlib.ExitStack() as cleanup:
-        def make():
-            made = Daemon(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="poold-")))
+        def make(store=None):
+            if store is None and store_kind == "postgres":
+                server = request.getfixturevalue("postgres")
+                store = server.new_database()
+                cleanup.callback(server.drop, store)
+            # Its home is short, to fit a socket's path.
+            made = Daemon(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="poold-")), store)
             cleanup.callback(made.close)
             return made
         yield make

@@ -14,7 +14,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("POOLD_BIN", ROOT / "build" / "bin")).resolve()
 SANITIZED = b"__asan_init" in (BIN / "poold-launcher").read_bytes()
-PATIENCE = 60
+PATIENCE = int(os.environ.get("POOLD_PATIENCE", 60))  # Seconds. Less makes a failing test end sooner.
 PUPPET = ["/usr/bin/python3", "-IS", str(Path(__file__).with_name("puppet.py"))]
 
 
@@ -69,7 +69,7 @@ def poold(daemon, *arguments, status):
 class Daemon:
     """A personal daemon, and poolctl as its owner would run it."""
 
-    def __init__(self, home):
+    def __init__(self, home, store=None):
         self.home = Path(home)
         self.work = self.home / "work"
         self.work.mkdir(exist_ok=True)
@@ -79,12 +79,16 @@ class Daemon:
         self.env = {"HOME": str(self.home), "PATH": f"{BIN}:/usr/bin:/bin", "LANG": "C.UTF-8"}
         self.process = None
         self.clients = []
+        self.store = store
+        self.whole_queue = bool(store)  # So that it stops as a daemon with a store to itself does.
+        if store:
+            self.configure("")
 
     # The daemon.
 
     def configure(self, text):
         self.config.parent.mkdir(parents=True, exist_ok=True)
-        self.config.write_text(text)
+        self.config.write_text(f'store = "{self.store}"\n{text}' if self.store else text)
 
     def start(self, pool=None, *, config=None, args=(), env=None, prefix=(), program=BIN / "poold",
               **popen):
@@ -157,6 +161,8 @@ class Daemon:
     # poolctl.
 
     def _command(self, args, env, options):
+        if self.whole_queue and args[0] in ("shutdown", "shutdown-now"):
+            args = (*args, "--whole-queue")
         command = [BIN / "poolctl", *(a if isinstance(a, bytes) else str(a) for a in args)]
         return {"args": command, "env": {**self.env, **(env or {})}, "cwd": self.work, **options}
 

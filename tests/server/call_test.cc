@@ -51,7 +51,7 @@ TEST_P(CallTest, ACallThatIsReportedNeverToHaveRunHasNot) {
     if (random() % 4 == 0) engine_->cancel(number + 1 - random() % 3, caller_, [](const auto&) {});
     if (random() % 100 == 0) calls.back().verdict.wait();
   }
-  engine_->shutdown_now([](const auto&) {});
+  engine_->shutdown_now(false, [](const auto&) {});
   for (std::size_t number = 0; number < kJobs; ++number) {
     const v1::Job job = job_of(calls[number].outcome);
     ASSERT_EQ(job.attempts(), runs_[number]) << job.DebugString();

@@ -7,7 +7,7 @@
 #include <future>
 
 #include "server/jobs/engine.h"
-#include "server/store/sqlite_store.h"
+#include "server/store/sqlite/store.h"
 #include "tests/support/eventually.h"
 #include "tests/support/temporary_directory.h"
 
@@ -49,7 +49,7 @@ class FaultyStore final : public Store {
                             const std::string& caller) override {
     return real_->list(request, caller);
   }
-  std::map<std::string, PoolOverride> overrides() override { return real_->overrides(); }
+  Overrides overrides() override { return real_->overrides(); }
   std::vector<std::uint64_t> drained() override { return real_->drained(); }
   Tokens tokens() override { return real_->tokens(); }
 
@@ -121,7 +121,7 @@ class EngineTest : public testing::Test {
     return reply.get();
   }
   v1::PoolStats stats(const std::string& pool = "default") {
-    return ask<v1::Stats>([&](auto reply) { engine_->stats(pool, std::move(reply)); })->pools(0);
+    return ask<v1::Stats>([&](auto reply) { engine_->stats({.pool = pool}, std::move(reply)); })->pools(0);
   }
   Result<v1::UpdatePoolResponse> update_pool(const v1::UpdatePoolRequest& request) {
     return ask<v1::UpdatePoolResponse>(

@@ -8,7 +8,7 @@
 #include <map>
 #include <random>
 
-#include "server/store/sqlite_store.h"
+#include "server/store/sqlite/store.h"
 #include "tests/support/temporary_directory.h"
 
 namespace poold {

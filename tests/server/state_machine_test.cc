@@ -26,7 +26,7 @@ class StateMachineTest : public EngineTest, public testing::WithParamInterface<u
     switch (random_() % 16) {
       case 0: restart(); break;
       case 1:
-        engine_->shutdown_now([](const auto&) {});
+        engine_->shutdown_now(false, [](const auto&) {});
         restart();
         break;
       case 2:
@@ -72,7 +72,7 @@ TEST_P(StateMachineTest, EveryAcceptedJobGoesForwardsToOneFinalStateAndRunsAtMos
     take_a_step();
     ASSERT_NO_FATAL_FAILURE(expect_only_progress());
   }
-  engine_->shutdown();
+  engine_->shutdown(false);
   ASSERT_TRUE(eventually([this] { return stats().run_state() == v1::RUN_STATE_TERMINATED; }));
   engine_.reset();
   expect_only_progress();

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "server/store/sqlite.h"
-#include "server/store/sqlite_store.h"
+#include "server/store/sqlite/connection.h"
+#include "server/store/sqlite/store.h"
 #include "tests/support/temporary_directory.h"
 
 namespace poold {

@@ -121,6 +121,9 @@ class ThreadPoolExecutor {
   /// Takes a task out of the queue. Returns an empty one if it has left.
   Task remove(Ticket ticket);
 
+  /// Likewise for the task that would start next.
+  Task poll();
+
   /// Drops the queued tasks that are cancelled, and returns their number.
   std::size_t purge();
 

@@ -50,10 +50,14 @@ class Vigil {
   static constexpr milliseconds kKillInterval{20};
 
   void wait() {
-    std::array events{readable(child_ended_.get()), readable(daemon_)};
+    std::array events{readable(child_ended_.get()), readable(daemon_), readable(dead_mans_timer_)};
     poll_until(events, kill_at_.value_or(Clock::time_point::max()));
     if (events[0].revents != 0) acknowledge(child_ended_);
     if (events[1].revents != 0) hear_daemon();
+    if (events[2].revents != 0) {
+      dead_mans_timer_ = -1;
+      kill_at_ = Clock::now();
+    }
   }
 
   void hear_daemon() {
@@ -87,6 +91,7 @@ class Vigil {
   }
 
   int daemon_;
+  int dead_mans_timer_ = kDeadMansTimer;
   const FileDescriptor& child_ended_;
   JobCgroup& cgroup_;
   pid_t leader_;

@@ -35,7 +35,6 @@ void keep_calling(const Load& load, Check check_call) {
     v1::Job job;
   };
   const Connection connection(endpoint_of(load));
-  v1::JobService::Stub& jobs = connection.jobs();
   const std::string key_prefix = random_hex(12);
   grpc::CompletionQueue queue;
   std::size_t started = 0;
@@ -43,7 +42,7 @@ void keep_calling(const Load& load, Check check_call) {
     if (started == load.jobs) return;
     Call& call = slot.emplace();
     call.number = started++;
-    connection.prepare(call.context);
+    v1::JobService::Stub& jobs = connection.prepare(call.context).jobs();
     v1::RunRequest request;
     *request.mutable_job() = handler_call(load.option, load.payload(call.number));
     request.mutable_job()->set_idempotency_key(fmt::format("{}-{:010x}", key_prefix, call.number));

@@ -1,4 +1,4 @@
-#include "server/store/sqlite_writes.h"
+#include "server/store/sqlite/writes.h"
 
 #include <algorithm>
 #include <deque>
@@ -7,23 +7,16 @@
 
 #include "base/job_spec.h"
 #include "base/ranges.h"
-#include "server/store/sqlite_queries.h"
+#include "server/store/records.h"
 
 namespace poold::sqlite {
 namespace {
-
-// What a job's rows and index entries take besides their content.
-constexpr std::uint64_t kBytesPerJob = 128;
 
 // An input or an output of up to this size is kept in its job's row.
 constexpr std::size_t kShortBytes = 256;
 
 using Number = std::uint64_t;
 using Text = std::string_view;
-
-bool gave_up_key(const v1::Job& job) {
-  return job.state() == v1::JOB_STATE_DISCARDED || job.state() == v1::JOB_STATE_DRAINED;
-}
 
 // Runs each statement with the first and last of every run of consecutive numbers.
 void for_ranges(Connection& db, std::vector<Number> numbers,
@@ -99,12 +92,8 @@ class Transaction {
                        Blob{job.encoded_spec}, Blob{is_short ? job.input : Text()});
     if (!is_short) db_.execute("INSERT INTO inputs VALUES (?, ?)", id, Blob{job.input});
     if (job.environment) ++new_users_[job.environment.get()];
-    if (job.has_labels) {
-      const v1::JobSpec spec = job.spec();
-      for (const auto& [name, value] : spec.labels()) {
-        labels_.emplace_back(id, encoded_.emplace_back(name).append("=").append(value));
-      }
-    }
+    for (std::string& label : labels_of(job))
+ labels_.emplace_back(id, encoded_.emplace_back(std::move(label)));
     if (const Number original = job.status.retry_of(); original != 0) {
       db_.execute("UPDATE jobs SET key = NULL WHERE caller = ? AND key = ? AND id < ?", job.caller,
                   job.key(), id);
@@ -126,22 +115,14 @@ class Transaction {
     const bool is_in_row = is_short && status.earlier_attempts().empty();
     if (!is_in_row && !(output[0].empty() && output[1].empty()))
       save_output(status.id(), status.attempts(), output);
-    const Number small_bytes = output[0].size() + output[1].size();
-    const Number bytes = kBytesPerJob + encoded.bytes.size() + job.encoded_spec.size() +
-                         2 * job.key().size() + job.input.size() + small_bytes;
-    Number file_bytes = status.stdout_bytes() + status.stderr_bytes() - small_bytes;
-    for (const v1::Attempt& earlier : status.earlier_attempts())
-      file_bytes += earlier.stdout_bytes() + earlier.stderr_bytes();
-    finished_.emplace_back(status.id(), status.state(), history_.uptime.count(), bytes, file_bytes,
-                           encoded, Blob{is_in_row ? output[0] : Text()});
-    if (status.state() == v1::JOB_STATE_DRAINED) return;
-    ++history_.jobs;
-    history_.bytes += bytes + file_bytes;
+    const Finished row = count_finished(job, encoded.bytes.size(), output, history_);
+    finished_.emplace_back(row.id, row.state, row.uptime.count(), row.bytes, row.file_bytes, encoded,
+                           Blob{is_in_row ? output[0] : Text()});
   }
 
   void save_settings(const Changes& changes) {
-    for (const auto& [pool, change] : changes.overrides) {
-      db_.execute("REPLACE INTO pool_overrides VALUES (?, ?, ?, ?)", pool,
+    for (const auto& [place, change] : changes.overrides) {
+      db_.execute("REPLACE INTO pool_overrides VALUES (?, ?, ?, ?)", place.second,
                   Blob{change.settings.SerializeAsString()},
                   Blob{change.file_settings.SerializeAsString()}, change.paused ? 1 : 0);
     }
@@ -160,7 +141,7 @@ class Transaction {
     if (!job.next()) return;
     history_.bytes -= job.integer(0);
     db_.execute("DELETE FROM outputs WHERE job = ? AND attempt <= ?", id,
-                parse<v1::Job>(job.bytes(1)).earlier_attempts_size());
+                parse_record<v1::Job>(job.bytes(1)).earlier_attempts_size());
     db_.execute("UPDATE finished SET file_bytes = 0 WHERE job = ?", id);
   }
 
@@ -172,7 +153,7 @@ class Transaction {
         first, last, v1::JOB_STATE_DRAINED);
     gone.next();
     history_.expired_until = std::max<std::int64_t>(
-        history_.expired_until, parse<v1::Job>(gone.bytes(1)).finish_time().seconds());
+        history_.expired_until, parse_record<v1::Job>(gone.bytes(1)).finish_time().seconds());
     history_.highest_expired_id = std::max(history_.highest_expired_id, last);
     history_.jobs -= gone.integer(2);
     history_.bytes -= gone.integer(3);

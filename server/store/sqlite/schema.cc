@@ -1,4 +1,4 @@
-#include "server/store/sqlite_schema.h"
+#include "server/store/sqlite/schema.h"
 
 #include <fmt/core.h>
 
@@ -6,6 +6,7 @@
 
 #include "base/result.h"
 #include "base/text.h"
+#include "server/store/records.h"
 
 namespace poold::sqlite {
 namespace {
@@ -93,10 +94,7 @@ void prepare_store(Connection& writer) {
     refuse("it is not a poold store");
   }
   const std::uint64_t version = writer.integer("PRAGMA user_version");
-  if (version > kMigrations.size()) {
-    refuse(fmt::format("it has format {}, and this poold knows only {}; use a newer poold", version,
-                       kMigrations.size()));
-  }
+  require_known_format(version, kMigrations.size());
 
   if (Rows check = writer.query("PRAGMA quick_check(1)"); check.next() && check.bytes(0) != "ok") {
     refuse("it is damaged, so restore it from a backup: " + printable(check.bytes(0)));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/store/sqlite.h"
+#include "server/store/sqlite/connection.h"
 #include "server/store/store.h"
 
 namespace poold::sqlite {

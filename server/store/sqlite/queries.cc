@@ -1,6 +1,7 @@
-#include "server/store/sqlite_queries.h"
+#include "server/store/sqlite/queries.h"
 
-#include <fmt/core.h>
+#include "server/store/listing.h"
+#include "server/store/records.h"
 
 namespace poold::sqlite {
 namespace {
@@ -15,26 +16,6 @@ std::string load_input(Connection& reader, std::uint64_t id) {
       "SELECT coalesce(input, (SELECT stdin FROM inputs WHERE job = id)) FROM jobs WHERE id = ?",
       id);
   return rows.next() ? std::string(rows.bytes(0)) : std::string();
-}
-
-// From a row that starts with its status, spec and caller.
-StoredJob job_from(const Rows& row) {
-  StoredJob job;
-  job.status = parse<v1::Job>(row.bytes(0));
-  job.set_spec(parse<v1::JobSpec>(row.bytes(1)));
-  job.caller = row.bytes(2);
-  return job;
-}
-
-Error missing(Connection& reader, std::uint64_t id) {
-  if (id == 0 || id > last_id(reader)) {
-    return make_error(v1::ERROR_REASON_JOB_NOT_FOUND, fmt::format("there is no job {}", id));
-  }
-  return make_error(
-      v1::ERROR_REASON_JOB_EXPIRED,
-      fmt::format(
-          "job {} has expired, or was removed; the config file's [retention] says when jobs expire",
-          id));
 }
 
 }  // namespace
@@ -58,7 +39,7 @@ std::vector<Finished> finished_after(Connection& reader, std::uint64_t sequence,
     jobs.push_back({.sequence = rows.integer(0),
                     .id = rows.integer(1),
                     .state = static_cast<v1::JobState>(rows.integer(2)),
-                    .attempts = file_bytes > 0 ? parse<v1::Job>(rows.bytes(6)).attempts() : 0,
+                    .attempts = file_bytes > 0 ? parse_record<v1::Job>(rows.bytes(6)).attempts() : 0,
                     .uptime = Duration(rows.integer(3)),
                     .bytes = rows.integer(4),
                     .file_bytes = file_bytes});
@@ -72,8 +53,8 @@ StoredJob load_job(Connection& reader, std::uint64_t id, Store::Detail detail) {
                       (SELECT status FROM unfinished WHERE job = id)), spec, caller, environment
       FROM jobs WHERE id = ?)",
                            id);
-  if (!rows.next()) throw Failure(missing(reader, id));
-  StoredJob job = job_from(rows);
+  if (!rows.next()) throw Failure(missing_job(id, last_id(reader)));
+  StoredJob job = job_from(rows.bytes(0), rows.bytes(1), rows.bytes(2));
   if (detail >= Store::Detail::kEnvironment)
     job.environment = load_environment(reader, rows.bytes(3));
   if (detail >= Store::Detail::kEverything) job.input = load_input(reader, id);
@@ -85,7 +66,7 @@ SmallOutput load_output(Connection& reader, std::uint64_t id, std::uint32_t atte
                               UNION ALL SELECT (SELECT stdout FROM finished WHERE job = id), NULL
                                           FROM jobs WHERE id = ?1)",
                            id, attempt);
-  if (!rows.next()) throw Failure(missing(reader, id));
+  if (!rows.next()) throw Failure(missing_job(id, last_id(reader)));
   return {std::string(rows.bytes(0)), std::string(rows.bytes(1))};
 }
 
@@ -99,11 +80,27 @@ void for_each_unfinished(Connection& reader, const std::function<void(StoredJob)
     if (rows.bytes(3) != (environment ? environment->digest() : std::string_view())) {
       environment = load_environment(reader, rows.bytes(3));
     }
-    StoredJob job = job_from(rows);
+    StoredJob job = job_from(rows.bytes(0), rows.bytes(1), rows.bytes(2));
     job.environment = environment;
     job.input = rows.bytes(4);
     visit(std::move(job));
   }
+}
+
+v1::ListJobsResponse list_jobs(Connection& reader, const v1::ListJobsRequest& request,
+                               const std::string& caller) {
+  const Listing listing(request, caller, Listing::Dialect::kSqlite);
+  std::vector<Listing::Match> matches;
+  for (const std::string& query : listing.queries()) {
+    const Connection::Statement statement = reader.prepare(query.c_str());
+    Rows rows(statement.get());
+    for (int index = 0; const std::string& value : listing.parameters()) rows.bind(++index, value);
+    while (rows.next())
+      matches.push_back({rows.integer(0), static_cast<v1::JobState>(rows.integer(1))});
+  }
+  return listing.page_of(std::move(matches), [&reader](std::span<const Listing::Match> rest) {
+    return load_job(reader, rest.front().id, Store::Detail::kSummary).summary();
+  });
 }
 
 }  // namespace poold::sqlite

@@ -1,4 +1,4 @@
-#include "server/store/sqlite.h"
+#include "server/store/sqlite/connection.h"
 
 #include <fmt/ranges.h>
 #include <sqlite3.h>
