@@ -35,7 +35,8 @@ Result<Response> ask(const Connection& connection,
     const Line& line = connection.prepare(context);
     Response response;
     const grpc::Status status = (stub_of<Stub>(line).*method)(&context, request, &response);
-    if (const Result<> asked = connection.conclude(line, line.check(status)); !asked) return asked.error();
+    if (const Result<> asked = connection.conclude(line, line.check(status)); !asked)
+      return asked.error();
     return response;
   });
 }
@@ -248,7 +249,8 @@ Result<> Client::watch_stats(const Scope& scope, Duration interval,
                              const Sink<v1::Stats>& sink) const {
   auto request = about<v1::WatchStatsRequest>(scope);
   *request.mutable_interval() = to_proto(interval);
-  return connection_->on_any_line([&] { return listen(*connection_, &Admin::WatchStats, request, sink); });
+  return connection_->on_any_line(
+      [&] { return listen(*connection_, &Admin::WatchStats, request, sink); });
 }
 
 Result<v1::UpdatePoolResponse> Client::update_pool(const v1::UpdatePoolRequest& request) const {
@@ -276,7 +278,8 @@ Result<> Client::shutdown(const v1::ShutdownRequest& request) const {
   return response ? Result<>() : response.error();
 }
 
-Result<> Client::shutdown_now(const v1::ShutdownNowRequest& request, const Sink<v1::Job>& drained) const {
+Result<> Client::shutdown_now(const v1::ShutdownNowRequest& request,
+                              const Sink<v1::Job>& drained) const {
   if (Result<> possible = can_shut_down(); !possible) return possible;
   return listen_to_drain(*connection_, &Admin::ShutdownNow, request, drained);
 }

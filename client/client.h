@@ -20,7 +20,8 @@ namespace poold {
 /// A call of a handler.
 [[nodiscard]] v1::JobSpec handler_call(std::string name, std::string payload);
 
-/// A blocking client for one daemon, or for several with one store. Any number of threads may share it.
+/// A blocking client for one daemon, or for several with one store. Any number of threads may share
+/// it.
 ///
 /// It connects at the first call, and again when the connection has been lost. The .proto files say
 /// what each call does. If a callback throws, its call is cancelled.
@@ -69,8 +70,7 @@ class Client {
 
   Result<v1::Stats> stats(const Scope& scope = {}) const;
   /// Returns when the daemon stops.
-  Result<> watch_stats(const Scope& scope, Duration interval,
-                       const Sink<v1::Stats>& sink) const;
+  Result<> watch_stats(const Scope& scope, Duration interval, const Sink<v1::Stats>& sink) const;
   Result<v1::UpdatePoolResponse> update_pool(const v1::UpdatePoolRequest& request) const;
   Result<v1::Stats> pause(const Scope& scope = {}, bool wait = false) const;
   Result<v1::Stats> resume(const Scope& scope = {}) const;

@@ -22,7 +22,8 @@ class JobStream::State {
       : connection_(std::move(connection)),
         options_(std::move(options)),
         patience_(patience),
-        jobs_(options_.report_outcomes(), when_full, patience, !connection_->endpoint().fallbacks.empty()) {}
+        jobs_(options_.report_outcomes(), when_full, patience,
+              !connection_->endpoint().fallbacks.empty()) {}
 
   template <class Job>
   void add(Job job) {

@@ -38,8 +38,8 @@ class OpenJobs {
   [[nodiscard]] bool empty() const { return jobs_.empty(); }
   /// The size of the specs that have no verdict yet.
   [[nodiscard]] std::size_t undecided_bytes() const { return undecided_bytes_; }
-  /// Set once the daemon has turned a job away because it is shutting down, or has lost its store. That job is kept for
-  /// the next call, and no more are sent to this one.
+  /// Set once the daemon has turned a job away because it is shutting down, or has lost its store.
+  /// That job is kept for the next call, and no more are sent to this one.
   [[nodiscard]] const std::optional<v1::Error>& turned_away() const { return turned_away_; }
   /// Whether this call has nothing more to tell.
   [[nodiscard]] bool call_is_spent() const { return on_call_.empty() && !has_unsent(); }

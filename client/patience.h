@@ -43,7 +43,7 @@ class Patience {
 [[nodiscard]] inline bool is_outage(const Error& error) {
   return error.reason() == v1::ERROR_REASON_UNREACHABLE ||
          error.reason() == v1::ERROR_REASON_SHUTTING_DOWN ||
- error.reason() == v1::ERROR_REASON_STORE_UNAVAILABLE;
+         error.reason() == v1::ERROR_REASON_STORE_UNAVAILABLE;
 }
 
 }  // namespace poold

@@ -72,13 +72,13 @@ class Daemon {
     raise_open_file_limit();
     store_ = open_store(config.sharing, state_dir_);
     engine_.emplace(
-        Engine::Parts{
-            .store = *store_,
-            .launcher = launcher_,
-            .output_dir = store_->shared() == nullptr ? state_dir_.outputs() : state_dir_.fresh_spool(),
-            .announce = on_main<Phase>([this](Phase phase) { enter(phase); }),
-            .announce_tokens =
-                on_main<Tokens>([this](Tokens tokens) { server_->set_tokens(std::move(tokens)); })},
+        Engine::Parts{.store = *store_,
+                      .launcher = launcher_,
+                      .output_dir = store_->shared() == nullptr ? state_dir_.outputs()
+                                                                : state_dir_.fresh_spool(),
+                      .announce = on_main<Phase>([this](Phase phase) { enter(phase); }),
+                      .announce_tokens = on_main<Tokens>(
+                          [this](Tokens tokens) { server_->set_tokens(std::move(tokens)); })},
         config);
     server_.emplace(*engine_, config);
     // Not before, since all of the above may wait for long.
@@ -171,8 +171,11 @@ class Daemon {
 
   void adopt(Config fresh) {
     if (fresh.listen != config_.listen || fresh.metrics_listen != config_.metrics_listen ||
-        fresh.tls != config_.tls || fresh.state_dir != config_.state_dir || fresh.sharing != config_.sharing) {
-      spdlog::warn("a change of listen, metrics_listen, [tls], state_dir, store, node or lease needs a restart");
+        fresh.tls != config_.tls || fresh.state_dir != config_.state_dir ||
+        fresh.sharing != config_.sharing) {
+      spdlog::warn(
+          "a change of listen, metrics_listen, [tls], state_dir, store, node or lease needs a "
+          "restart");
     }
     config_.stop_timeout = fresh.stop_timeout;
     fresh.access.job_accounts.merge(

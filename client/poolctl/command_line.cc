@@ -193,24 +193,24 @@ class Parser {
     add_resize_options(resizing, options_.resize);
 
     for (App* const any : {&watching, &viewing, &pausing, &resuming, &resizing})
-      add_text(*any, "--node", "NAME", options_.node, "Only this one of the daemons that share a store");
+      add_text(*any, "--node", "NAME", options_.node,
+               "Only this one of the daemons that share a store");
   }
 
   void add_stopping() {
     App& stopping = add("shutdown", shutdown, "Stop the daemon once the queued jobs have run",
-        "poolctl shutdown --wait");
+                        "poolctl shutdown --wait");
     stopping.add_flag("--wait", options_.wait, "Return when the daemon has exited");
     App& halting = add("shutdown-now", shutdown_now,
-               "Cancel the running jobs, print the queued ones, and stop the daemon",
-               "poolctl shutdown-now --output left.jsonl");
+                       "Cancel the running jobs, print the queued ones, and stop the daemon",
+                       "poolctl shutdown-now --output left.jsonl");
     for (App* const either : {&stopping, &halting}) {
       either->add_flag("--whole-queue", options_.whole_queue,
                        "Do not leave a shared queue to the other nodes");
     }
     for (App* const draining :
-         {&halting,
-          &add("drained", drained, "Print the jobs of the last shutdown-now again",
-               "poolctl drained | poolctl batch --jobs -")}) {
+         {&halting, &add("drained", drained, "Print the jobs of the last shutdown-now again",
+                         "poolctl drained | poolctl batch --jobs -")}) {
       add_text(*draining, "--output", "FILE", options_.output,
                "Write them here, for your eyes only");
     }

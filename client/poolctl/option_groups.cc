@@ -45,9 +45,9 @@ CLI::Option* add_ids(App& app, const std::string& name, std::vector<std::uint64_
 
 void add_global_options(App& app, Options& options) {
   for (CLI::Option* const option :
-       {add_text(
-            app, "--server", "ADDRESS", options.server.address,
-            "unix:PATH, HOST:PORT, several with commas, or a saved name. Default: $POOLD_SERVER, else your own daemon"),
+       {add_text(app, "--server", "ADDRESS", options.server.address,
+                 "unix:PATH, HOST:PORT, several with commas, or a saved name. Default: "
+                 "$POOLD_SERVER, else your own daemon"),
         add_text(app, "--token-file", "FILE", options.server.token_file,
                  "A token. Default: a saved server's, else $POOLD_TOKEN"),
         add_text(app, "--ca", "FILE", options.server.ca, "The daemon's certificate, or its CA's"),

@@ -106,13 +106,11 @@ Endpoint chosen_endpoint(const ServerOptions& options) {
   }
   const std::string name = options.system ? "unix:" + std::string(kSystemSocket)
                                           : options.address.value_or(variable("POOLD_SERVER"));
-  Endpoint endpoint =
-      !name.empty() && name.find(':') == std::string::npos
-          ? saved_endpoint(name)
-          : endpoint_at(name.empty() ? default_address().text() : name);
+  Endpoint endpoint = !name.empty() && name.find(':') == std::string::npos
+                          ? saved_endpoint(name)
+                          : endpoint_at(name.empty() ? default_address().text() : name);
   // A token that is in the environment for some remote daemon means nothing to a local one.
-  if (endpoint.token.empty() && !endpoint.is_local())
-    endpoint.token = variable("POOLD_TOKEN");
+  if (endpoint.token.empty() && !endpoint.is_local()) endpoint.token = variable("POOLD_TOKEN");
   read_into(endpoint.token, "--token-file", options.token_file);
   read_into(endpoint.ca, "--ca", options.ca);
   read_into(endpoint.cert, "--cert", options.cert);

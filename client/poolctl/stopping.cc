@@ -115,8 +115,9 @@ int shutdown_now(const Client& client, const Options& options) {
   client.can_shut_down().value();
   const bool leaves_queue = !client.stats().value().nodes().empty() && !options.whole_queue;
   if (leaves_queue && options.output) {
-    throw Failure(invalid_argument(
-        "the queue is shared, and would be left to the other nodes; add --whole-queue, or leave --output out"));
+    throw Failure(
+        invalid_argument("the queue is shared, and would be left to the other nodes; add "
+                         "--whole-queue, or leave --output out"));
   }
   v1::ShutdownNowRequest request;
   request.set_whole_queue(options.whole_queue);

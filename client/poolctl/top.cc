@@ -103,7 +103,8 @@ int top(const Client& client, const Options& options) {
   for (Deadline next = deadline_after(interval);;) {
     const TerminalSize size = terminal_size(STDOUT_FILENO).value_or(TerminalSize{1, 1});
     const std::string title =
-        looked ? (options.node ? printable(*options.node) + " through " : "poold at ") + printable(client.endpoint().text()) + "; q quits"
+        looked ? (options.node ? printable(*options.node) + " through " : "poold at ") +
+                     printable(client.endpoint().text()) + "; q quits"
                : looked.error().message();
     std::vector<std::string> lines = dashboard.draw({size.columns, size.rows - 1});
     lines.insert(lines.begin(),

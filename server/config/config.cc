@@ -97,7 +97,8 @@ Config read_config(Value root, Config config) {
       {"state_dir", [&](Value value) { config.state_dir = value.path(); }},
       {"stop_timeout", [&](Value value) { config.stop_timeout = value.duration(); }},
       {"store", [&](Value value) { config.sharing.url = read_store(value); }},
-      {"node", [&](Value value) {
+      {"node",
+       [&](Value value) {
          config.sharing.node = value.text();
          value.checked(check_name("a node's", config.sharing.node));
        }},

@@ -50,7 +50,11 @@ Keys worker_keys(PoolConfig& pool) {
        [&](Value value) { settings.set_rejection(value.choice<v1::RejectionPolicy>()); }},
       {"allow_core_timeout", [&](Value value) { pool.allow_core_timeout = value.boolean(); }},
       {"prestart", [&](Value value) { pool.prestart = value.boolean(); }},
-      {"max_output", [&](Value value) { pool.max_output = value.size(); pool.names_max_output = true; }},
+      {"max_output",
+       [&](Value value) {
+         pool.max_output = value.size();
+         pool.names_max_output = true;
+       }},
       {"timeout", [&](Value value) { pool.timeout = above_zero(value, value.duration()); }},
   };
 }

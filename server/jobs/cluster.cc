@@ -17,9 +17,10 @@ constexpr Duration kLongestWaitForOthers = 2s;
 }  // namespace
 
 void Cluster::start() {
-  parts_.store.watch({.wants_turn = [this] {
-                        if (!wants_turn_.exchange(true)) parts_.writer.post([] {});
-                      },
+  parts_.store.watch({.wants_turn =
+                          [this] {
+                            if (!wants_turn_.exchange(true)) parts_.writer.post([] {});
+                          },
                       .renewed = [this](Deadline time) { parts_.launcher.kill_jobs_at(time); }});
   tick();
 }
@@ -100,7 +101,8 @@ void Cluster::tick() {
   if (!attempt([this] { parts_.roster.refresh(); })) return;
   // After an outage the others may have outcomes to record, and only be slower to come back.
   if (Deadline::clock::now() < in_touch_since_ + parts_.store.lease_length() / 6) return;
-  parts_.supervisor.settle_orphans([this](const std::string& node) { return !parts_.roster.is_up(node); });
+  parts_.supervisor.settle_orphans(
+      [this](const std::string& node) { return !parts_.roster.is_up(node); });
 }
 
 void Cluster::when_all_have_heard(Task done) {

@@ -74,10 +74,10 @@ Engine::Engine(const Parts& parts, const Config& config)
       readers_(presets::fixed(2), {.thread_factory = named_threads("reader")}) {
   readers_.prestart_all_core_workers();  // So that a shortage of threads cannot stop reads.
   if (SharedStore* const shared = store_.shared()) {
-    cluster_.emplace(Cluster::Parts{
-        *shared, writer_, ledger_, pools_, waiting_room_, supervisor_, mirror_, roster_, uploads_,
-        parts.launcher, parts.announce_tokens,
-        [this, announce = parts.announce] { announce(lifecycle_.phase()); }});
+    cluster_.emplace(
+        Cluster::Parts{*shared, writer_, ledger_, pools_, waiting_room_, supervisor_, mirror_,
+                       roster_, uploads_, parts.launcher, parts.announce_tokens,
+                       [this, announce = parts.announce] { announce(lifecycle_.phase()); }});
   }
   const auto started = std::make_shared<std::promise<Result<>>>();
   std::future<Result<>> start_up = started->get_future();
@@ -248,7 +248,8 @@ void Engine::set_paused(Scope scope, bool paused, Reply<v1::Stats> reply) {
     roster_.refresh();
     if (!scope.pool.empty()) pools_.configured(scope.pool);
     Overrides changes;
-    plan_pause(scope.pool, paused, scope.node.empty(), roster_.chosen(scope.node), pools_.overrides(), changes);
+    plan_pause(scope.pool, paused, scope.node.empty(), roster_.chosen(scope.node),
+               pools_.overrides(), changes);
     pools_.change(changes, [this, scope, answer](const Result<>& changed) {
       if (!changed) return answer(changed.error());
       when_all_have_heard([=, this] { answer(attempt([&] { return roster_.stats(scope); })); });
@@ -287,7 +288,8 @@ void Engine::change_tokens(Tokens added, std::vector<std::string> revoked, Task 
     Changes& changes = ledger_.other_changes();
     changes.new_tokens.merge(added);
     changes.revoked_tokens.insert(changes.revoked_tokens.end(), revoked.begin(), revoked.end());
-    ledger_.on_commit([this, done = std::move(done)]() mutable { when_all_have_heard(std::move(done)); });
+    ledger_.on_commit(
+        [this, done = std::move(done)]() mutable { when_all_have_heard(std::move(done)); });
   });
 }
 
@@ -337,7 +339,8 @@ void Engine::shutdown(bool whole_queue) {
 void Engine::shutdown_now(bool whole_queue, Reply<std::vector<std::uint64_t>> reply) {
   post(std::move(reply), [this, whole_queue](const auto& answer) {
     if (whole_queue) ledger_.check_store().value();
-    ledger_.on_commit([answer, drained = lifecycle_.shutdown_now(whole_queue || !cluster_)] { answer(drained); });
+    ledger_.on_commit(
+        [answer, drained = lifecycle_.shutdown_now(whole_queue || !cluster_)] { answer(drained); });
   });
 }
 

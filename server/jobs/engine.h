@@ -80,7 +80,8 @@ class Engine {
   /// Calls `done` once the change is on disk.
   void change_tokens(Tokens added, std::vector<std::string> revoked, Task done);
 
-  // Stopping. See Lifecycle. A shared queue is left to the other nodes, unless `whole_queue` is set.
+  // Stopping. See Lifecycle. A shared queue is left to the other nodes, unless `whole_queue` is
+  // set.
 
   void shutdown(bool whole_queue);
   void shutdown_now(bool whole_queue, Reply<std::vector<std::uint64_t>> reply);

@@ -151,7 +151,8 @@ std::shared_ptr<Output> Herald::output_for(Job& job, const v1::Job& status,
     return files_.open(id, attempt, output_sizes(status),
                        job.small_output ? *job.small_output : SmallOutput());
   }
-  if (!job.output && current_attempt(job.status) == attempt && !is_final(job.state())) output_of(job);
+  if (!job.output && current_attempt(job.status) == attempt && !is_final(job.state()))
+    output_of(job);
   // If the job has moved on since its last commit, this stays empty, and the outcome has the
   // output.
   return job.output && job.output->stem() == files_.stem(id, attempt) ? job.output

@@ -56,7 +56,8 @@ void require_original_not_expired(const Submission& resent, const History& histo
 v1::Job latest_retry_of(std::uint64_t id, Store& store) {
   StoredJob job = store.load(id, Store::Detail::kSummary);
   while (const std::uint64_t next = store.retried_as(job.status.id())) {
-    Result<StoredJob> retry = unless_gone([&] { return store.load(next, Store::Detail::kSummary); });
+    Result<StoredJob> retry =
+        unless_gone([&] { return store.load(next, Store::Detail::kSummary); });
     if (!retry || retry->caller != job.caller) break;
     job = std::move(retry).value();
   }

@@ -85,8 +85,9 @@ void Lifecycle::stop_running(v1::JobState state, const std::string& why) {
 void Lifecycle::count_terminated_pool() {
   if (++terminated_pools_ < pools_.size()) return;
   ledger_.on_commit([this] {
-    const Error why = shutting_down(ledger_.is_shared() ? "the daemon has shut down, and leaves the job to the other nodes"
-    : "the daemon has shut down, and keeps the job for its next start");
+    const Error why = shutting_down(
+        ledger_.is_shared() ? "the daemon has shut down, and leaves the job to the other nodes"
+                            : "the daemon has shut down, and keeps the job for its next start");
     ledger_.herald().close(why);
     ledger_.refuse_all(why);
     enter(Phase::kStopped);

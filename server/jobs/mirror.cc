@@ -128,7 +128,8 @@ void Mirror::overwrite(const JobPtr& job, News::OfJob& news) {
   if (job->runs_here) fence_off(*job);
   if (job->state() == JOB_STATE_QUEUED) job->pool->take_back(*job);
   if (job->state() == JOB_STATE_SCHEDULED) timetable_.forget(*job);
-  job->small_output = news.output ? std::make_unique<SmallOutput>(std::move(*news.output)) : nullptr;
+  job->small_output =
+      news.output ? std::make_unique<SmallOutput>(std::move(*news.output)) : nullptr;
 
   if (status.state() == JOB_STATE_RUNNING && job->output && !job->is_call &&
       current_attempt(job->status) == status.attempts()) {
@@ -138,8 +139,8 @@ void Mirror::overwrite(const JobPtr& job, News::OfJob& news) {
   }
   // A stream sends what is short along with the outcome.
   if (job->small_output && !job->is_call && !job->subscriptions.empty()) {
-    job->output =
-        ledger_.files().open(job->id(), status.attempts(), output_sizes(status), *job->small_output);
+    job->output = ledger_.files().open(job->id(), status.attempts(), output_sizes(status),
+                                       *job->small_output);
   }
   ledger_.overwrite(job, std::move(status));
 }

@@ -17,7 +17,11 @@ namespace poold {
 class Mirror {
  public:
   Mirror(Store& store, Ledger& ledger, Pools& pools, Supervisor& supervisor, Timetable& timetable)
-      : store_(store), ledger_(ledger), pools_(pools), supervisor_(supervisor), timetable_(timetable) {}
+      : store_(store),
+        ledger_(ledger),
+        pools_(pools),
+        supervisor_(supervisor),
+        timetable_(timetable) {}
 
   /// Reads all the unfinished jobs.
   void recover();

@@ -14,7 +14,8 @@ std::shared_ptr<Output> OutputFiles::open(std::uint64_t id, std::uint32_t attemp
                                           std::array<std::uint64_t, 2> sizes,
                                           SmallOutput small) const {
   Output::Archive archive;
-  if (archive_ != nullptr) archive = std::bind_front(&SharedStore::read_output, archive_, id, attempt);
+  if (archive_ != nullptr)
+    archive = std::bind_front(&SharedStore::read_output, archive_, id, attempt);
   return std::make_shared<Output>(stem(id, attempt), sizes, std::move(small), std::move(archive));
 }
 

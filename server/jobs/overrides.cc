@@ -73,13 +73,15 @@ PoolOverride override_of(const Overrides& all, const std::string& node, const st
   return change;
 }
 
-v1::UpdatePoolResponse plan_update(const v1::UpdatePoolRequest& request, std::span<const Node> nodes,
-                                   const Overrides& all, Overrides& changes) {
+v1::UpdatePoolResponse plan_update(const v1::UpdatePoolRequest& request,
+                                   std::span<const Node> nodes, const Overrides& all,
+                                   Overrides& changes) {
   const std::string& pool = request.pool();
   std::optional<v1::UpdatePoolResponse> first;
   for (const Node& node : nodes) {
     const auto& offers = node.report.pools();
-    const auto offer = std::ranges::find(offers, pool, [](const auto& each) { return each.stats().name(); });
+    const auto offer =
+        std::ranges::find(offers, pool, [](const auto& each) { return each.stats().name(); });
     if (offer == offers.end()) continue;
     if (!node.name.empty()) require_shareable(request);
     const PoolOverride former = override_of(all, node.name, pool, offer->file_settings());
@@ -89,7 +91,8 @@ v1::UpdatePoolResponse plan_update(const v1::UpdatePoolRequest& request, std::sp
         !possible) {
       if (!node.is_up) continue;
       Error error = possible.error();
-      if (!node.name.empty()) error.mutable_message()->append(", on the node " + in_quotes(node.name));
+      if (nodes.size() > 1)
+        error.mutable_message()->append(", on the node " + in_quotes(node.name));
       throw Failure(error);
     }
     changes[{node.name, pool}] = change;
@@ -97,11 +100,13 @@ v1::UpdatePoolResponse plan_update(const v1::UpdatePoolRequest& request, std::sp
     *first.emplace().mutable_before() = overlay(offer->unchanged_settings(), former.settings);
     *first->mutable_after() = after;
     if (request.node().empty())
-      changes.try_emplace({"", pool}, updated(override_of(all, "", pool, offer->file_settings()), *offer, request));
+      changes.try_emplace(
+          {"", pool}, updated(override_of(all, "", pool, offer->file_settings()), *offer, request));
   }
   if (first) return *first;
-  throw Failure(make_error(v1::ERROR_REASON_UNKNOWN_POOL,
-                           fmt::format("no node that was named runs the pool {}", in_quotes(pool))));
+  throw Failure(
+      make_error(v1::ERROR_REASON_UNKNOWN_POOL,
+                 fmt::format("no node that was named runs the pool {}", in_quotes(pool))));
 }
 
 void plan_pause(const std::string& pool, bool paused, bool for_newcomers_too,

@@ -16,8 +16,9 @@ namespace poold {
 
 /// Adds to `changes` what the request does to each of the nodes that has the pool. Throws Failure
 /// if there is none, or if one would get impossible settings.
-v1::UpdatePoolResponse plan_update(const v1::UpdatePoolRequest& request, std::span<const Node> nodes,
-                                   const Overrides& all, Overrides& changes);
+v1::UpdatePoolResponse plan_update(const v1::UpdatePoolRequest& request,
+                                   std::span<const Node> nodes, const Overrides& all,
+                                   Overrides& changes);
 
 /// Likewise for pausing or resuming one pool, or all if `pool` is empty.
 void plan_pause(const std::string& pool, bool paused, bool for_newcomers_too,

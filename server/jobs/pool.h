@@ -5,9 +5,9 @@
 #include <memory>
 #include <string>
 
+#include "poold/shared/news.pb.h"
 #include "poold/thread_pool_executor.h"
 #include "poold/v1/admin_service.pb.h"
-#include "poold/shared/news.pb.h"
 #include "server/config/config.h"
 #include "server/jobs/job_queue.h"
 #include "server/jobs/tally.h"

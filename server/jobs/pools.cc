@@ -65,7 +65,8 @@ void Pools::configure(const PoolConfigs& configs) {
   for (auto& [name, pool] : pools_) {
     if (configs.contains(name)) continue;
     configure_from_afar(pool);
-    if (const std::size_t kept = pool.executor().statistics().queue_size; kept > 0 && !pool.config()) {
+    if (const std::size_t kept = pool.executor().statistics().queue_size;
+        kept > 0 && !pool.config()) {
       spdlog::warn("pool '{}' is not in the config file; its {} jobs wait for it", name, kept);
     }
   }

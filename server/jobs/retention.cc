@@ -23,7 +23,8 @@ constexpr Duration kLongestUnsaved = 10min;
 
 }  // namespace
 
-Retention::Retention(Store& store, Ledger& ledger, const Roster& roster, Writer& writer, ThreadPoolExecutor& background)
+Retention::Retention(Store& store, Ledger& ledger, const Roster& roster, Writer& writer,
+                     ThreadPoolExecutor& background)
     : store_(store), ledger_(ledger), roster_(roster), writer_(writer), background_(background) {}
 
 void Retention::configure(const RetentionConfig& config) {

@@ -18,7 +18,8 @@ namespace poold {
 class Retention {
  public:
   /// `background` is for deleting files, which can take long.
-  Retention(Store& store, Ledger& ledger, const Roster& roster, Writer& writer, ThreadPoolExecutor& background);
+  Retention(Store& store, Ledger& ledger, const Roster& roster, Writer& writer,
+            ThreadPoolExecutor& background);
 
   void configure(const RetentionConfig& config);
 

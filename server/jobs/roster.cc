@@ -77,7 +77,8 @@ v1::PoolStats sum_of(const v1::PoolStats& here, const std::vector<Node>& nodes) 
   v1::PoolStats without_workers = here;
   without_workers.clear_core_size();
   without_workers.clear_max_size();
-  if (here.queue_size() > 0 && nodes.size() > 1) without_workers.set_problem("no node that is up has this pool");
+  if (here.queue_size() > 0 && nodes.size() > 1)
+    without_workers.set_problem("no node that is up has this pool");
   return without_workers;
 }
 
@@ -92,7 +93,8 @@ void Roster::refresh() {
   std::map<std::string, shared::Offer> offers;
   for (const Node& node : others_) {
     for (const shared::Offer& offer : node.report.pools()) {
-      if (node.is_up || !offers.contains(offer.stats().name())) offers[offer.stats().name()] = offer;
+      if (node.is_up || !offers.contains(offer.stats().name()))
+        offers[offer.stats().name()] = offer;
     }
     if (!node.is_up) continue;
     held_.insert(node.report.held().begin(), node.report.held().end());
@@ -138,12 +140,19 @@ v1::Stats Roster::stats(const Scope& scope) const {
     ++running[{job->status.node(), job->pool->name()}];
     ++running[{"", job->pool->name()}];
   }
+  // A worker here may also have a job that waits for its process.
+  for (const v1::PoolStats& local : here.pools()) {
+    std::uint32_t& own = running[{ledger_.node(), local.name()}];
+    running[{"", local.name()}] += std::max(own, local.active_count()) - own;
+    own = std::max(own, local.active_count());
+  }
   const std::vector<Node> nodes = chosen(scope.node);
   v1::Stats all;
   for (const v1::PoolStats& local : here.pools()) {
     v1::PoolStats& pool = *all.add_pools() = sum_of(local, nodes);
     bring_up_to_date(pool, local, running[{scope.node, local.name()}]);
-    if (const Result<> usable = ledger_.check_store(); !usable) pool.set_problem(usable.error().message());
+    if (const Result<> usable = ledger_.check_store(); !usable)
+      pool.set_problem(usable.error().message());
   }
   for (const Node& node : nodes) {
     v1::NodeStats& listed = *all.add_nodes();
@@ -165,8 +174,9 @@ bool Roster::is_up(const std::string& name) const {
 }
 
 bool Roster::all_have_heard(std::uint64_t version) const {
-  return std::ranges::none_of(
-      others_, [version](const Node& node) { return node.is_up && node.report.version() < version; });
+  return std::ranges::none_of(others_, [version](const Node& node) {
+    return node.is_up && node.report.version() < version;
+  });
 }
 
 bool Roster::is_held(const Finished& job) const {

@@ -68,9 +68,9 @@ void Runner::run_command(const JobPtr& job, const TaskContext& context) {
   const std::optional<Clearance> clearance = supervisor_.clear(job);
   if (!clearance) return;
   const Run& run = clearance->run;
-  Ending ending = poold::run_command(
-      shim_, invocation_of(run, *clearance->pool), *clearance->output,
-      clearance->stop, std::bind_front(&Supervisor::request_stop, &supervisor_, run));
+  Ending ending = poold::run_command(shim_, invocation_of(run, *clearance->pool),
+                                     *clearance->output, clearance->stop,
+                                     std::bind_front(&Supervisor::request_stop, &supervisor_, run));
   if (const Result<> sent = uploads_.finish(run, clearance->output); !sent && ending.error.empty())
     ending.error = sent.error().message();
   context.mark_finishing();

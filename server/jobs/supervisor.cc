@@ -284,7 +284,8 @@ void Supervisor::settle_orphan(const JobPtr& job) {
                                 : "its node lost its lease while it ran";
   add_error(status, job->is_call ? cause : cause + ", and its last output may be missing");
   job->output = nullptr;
-  conclude(job, is_stopping(status) ? status.stopping_as() : v1::JOB_STATE_LOST, Time::clock::now());
+  conclude(job, is_stopping(status) ? status.stopping_as() : v1::JOB_STATE_LOST,
+           Time::clock::now());
 }
 
 }  // namespace poold

@@ -34,7 +34,8 @@ struct CallEnding {
 /// Records jobs' starts and ends, and stops them.
 class Supervisor {
  public:
-  Supervisor(Store& store, Ledger& ledger, WaitingRoom& waiting_room, Writer& writer, DiskSpace& disk)
+  Supervisor(Store& store, Ledger& ledger, WaitingRoom& waiting_room, Writer& writer,
+             DiskSpace& disk)
       : store_(store), ledger_(ledger), waiting_room_(waiting_room), writer_(writer), disk_(disk) {}
 
   // For workers.

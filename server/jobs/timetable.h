@@ -22,8 +22,8 @@ class Timetable {
   /// cannot be found.
   bool plan(Job& job);
 
-  /// For a job that has been committed, or recovered, as SCHEDULED or in a final state. What follows
-  /// from that is done in a turn of its own.
+  /// For a job that has been committed, or recovered, as SCHEDULED or in a final state. What
+  /// follows from that is done in a turn of its own.
   void consider(const JobPtr& job);
   /// For a job whose status is about to be replaced.
   void forget(const Job& job);

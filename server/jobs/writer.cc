@@ -14,7 +14,9 @@ constexpr std::chrono::milliseconds kMoment{2};
 }  // namespace
 
 Writer::Writer(std::function<void()> begin, std::function<void()> commit)
-    : begin_(std::move(begin)), commit_(std::move(commit)), thread_(named_threads("writer")([this] { run(); })) {}
+    : begin_(std::move(begin)),
+      commit_(std::move(commit)),
+      thread_(named_threads("writer")([this] { run(); })) {}
 
 void Writer::close() {
   {

@@ -49,7 +49,8 @@ class Call : public std::enable_shared_from_this<Call> {
   }
   /// Lets it go on even if its caller loses its role.
   void outlast_access() { outlasts_access_ = true; }
-  /// Runs `action` now, and whenever the engine enters a later phase, or loses or regains its store.
+  /// Runs `action` now, and whenever the engine enters a later phase, or loses or regains its
+  /// store.
   void on_phase(std::function<void(Phase)> action);
 
   /// A callback for any thread. It runs `handler` on the loop, if the call is still open.

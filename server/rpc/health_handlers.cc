@@ -15,15 +15,16 @@ HealthCheckResponse health_of(const std::string& service, Phase phase, const Eng
   if (!service.empty() && known->FindServiceByName(service) == nullptr) {
     response.set_status(HealthCheckResponse::SERVICE_UNKNOWN);
   } else {
-    response.set_status(phase == Phase::kServing && engine.check_store() ? HealthCheckResponse::SERVING
-                                                 : HealthCheckResponse::NOT_SERVING);
+    response.set_status(phase == Phase::kServing && engine.check_store()
+                            ? HealthCheckResponse::SERVING
+                            : HealthCheckResponse::NOT_SERVING);
   }
   return response;
 }
 
 // Sends the status if it differs from the last one sent, and ends the call once the engine has.
-void report(StreamCall<HealthCheckRequest, HealthCheckResponse>& call,
-            const Engine& engine, const std::shared_ptr<int>& last_sent) {
+void report(StreamCall<HealthCheckRequest, HealthCheckResponse>& call, const Engine& engine,
+            const std::shared_ptr<int>& last_sent) {
   if (!call.can_write()) return;
   const HealthCheckResponse now = health_of(call.request().service(), call.phase(), engine);
   if (std::exchange(*last_sent, now.status()) != now.status()) {
@@ -45,12 +46,11 @@ void check_health(const Unary<HealthCheckRequest, HealthCheckResponse>& call, En
   }
 }
 
-void watch_health(const Streaming<HealthCheckRequest, HealthCheckResponse>& call,
-                  Engine& engine) {
-  call->on_phase(
-      [call = call.get(), &engine, last_sent = std::make_shared<int>(HealthCheckResponse::UNKNOWN)](Phase) {
-        report(*call, engine, last_sent);
-      });
+void watch_health(const Streaming<HealthCheckRequest, HealthCheckResponse>& call, Engine& engine) {
+  call->on_phase([call = call.get(), &engine,
+                  last_sent = std::make_shared<int>(HealthCheckResponse::UNKNOWN)](Phase) {
+    report(*call, engine, last_sent);
+  });
 }
 
 }  // namespace poold::rpc

@@ -112,7 +112,8 @@ void Launcher::start() {
     std::_Exit(EXIT_FAILURE);
   }
   auto [ours, theirs] = socket_pair();
-  process_ = CleanSpawn(theirs.get(), dead_mans_timer_.get(), lock_.get()).start(program_, charter_.to_arguments());
+  process_ = CleanSpawn(theirs.get(), dead_mans_timer_.get(), lock_.get())
+                 .start(program_, charter_.to_arguments());
   socket_ = std::move(ours);
 }
 
@@ -143,8 +144,8 @@ Result<> Launcher::can_enforce(const Account& account, const shim::Limits& limit
 void Launcher::kill_jobs_at(Deadline time) const {
   using namespace std::chrono_literals;
   const auto since_boot = time.time_since_epoch();
-  const itimerspec setting{.it_interval = {},
-                           .it_value = {.tv_sec = since_boot / 1s, .tv_nsec = since_boot % 1s / 1ns}};
+  const itimerspec setting{
+      .it_interval = {}, .it_value = {.tv_sec = since_boot / 1s, .tv_nsec = since_boot % 1s / 1ns}};
   timerfd_settime(dead_mans_timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
 }
 

@@ -22,7 +22,8 @@ std::filesystem::path file_of(std::filesystem::path stem, Stream stream) {
 
 Output::Output(std::filesystem::path stem, std::array<std::uint64_t, 2> sizes,
                std::array<std::string, 2> small, Archive archive)
-    : stem_(std::move(stem)), archive_(std::move(archive)),
+    : stem_(std::move(stem)),
+      archive_(std::move(archive)),
       contents_{{{sizes[kStdout], std::move(small[kStdout])},
                  {sizes[kStderr], std::move(small[kStderr])}}} {}
 

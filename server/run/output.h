@@ -30,7 +30,8 @@ class Output {
  public:
   static constexpr std::size_t kSmallBytes = 32 * kKiB;
 
-  /// Gives exactly these bytes of a stream whose file is not on this machine, unless it has expired.
+  /// Gives exactly these bytes of a stream whose file is not on this machine, unless it has
+  /// expired.
   using Archive =
       std::function<std::optional<std::string>(Stream, std::uint64_t offset, std::size_t count)>;
 

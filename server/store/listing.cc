@@ -30,12 +30,14 @@ Listing::Listing(const v1::ListJobsRequest& request, const std::string& caller, 
     if (first_label_.empty()) {
       first_label_ = label;
     } else {
-      where_ += " AND EXISTS (SELECT 1 FROM labels WHERE job = found.job AND label = " + label + ")";
+      where_ +=
+          " AND EXISTS (SELECT 1 FROM labels WHERE job = found.job AND label = " + label + ")";
     }
   }
   if (!request.states().empty()) {
-    where_ += fmt::format(" AND state IN ({})",
-                          fmt::join(std::set(request.states().begin(), request.states().end()), ","));
+    where_ +=
+        fmt::format(" AND state IN ({})",
+                    fmt::join(std::set(request.states().begin(), request.states().end()), ","));
   }
 }
 

@@ -55,10 +55,10 @@ Error missing_job(std::uint64_t id, std::uint64_t last_id) {
 
 void require_known_format(std::uint64_t format, std::uint64_t latest) {
   if (format <= latest) return;
-  throw Failure(make_error(
-      v1::ERROR_REASON_INTERNAL,
-      fmt::format("it has format {}, and this poold knows only {}; use a newer poold", format,
-                  latest)));
+  throw Failure(
+      make_error(v1::ERROR_REASON_INTERNAL,
+                 fmt::format("it has format {}, and this poold knows only {}; use a newer poold",
+                             format, latest)));
 }
 
 }  // namespace poold

@@ -9,7 +9,7 @@ namespace poold {
 /// What other nodes have committed since this one last looked.
 struct News {
   struct OfJob {
-    StoredJob job;  ///< As it is now. Only its status, unless it is new.
+    StoredJob job;                      ///< As it is now. Only its status, unless it is new.
     std::optional<SmallOutput> output;  ///< If it has finished, and that is short.
   };
 

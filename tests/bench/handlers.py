@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from rounds import Rates, call, free_port, interleave, print_table, serving
+from rounds import call, free_port, report, serving
 
 ROUNDS = 7
 STREAMED = 10_000  # The most that are unfinished.
@@ -97,16 +97,10 @@ class Bench:
         return measure_it
 
 
-def report(title: str, contenders: dict[str, Measure], against: str) -> None:
-    rates: Rates = interleave(ROUNDS, contenders)
-    base = statistics.median(rates[against])
-    print_table(title, rates, f"Times {against}", lambda rate: rate / base)
-
-
 def streams(bench: Bench) -> None:
     def poold(handler: str, jobs: int, kind: str = "stream") -> Measure:
         return bench.load(kind, bench.poold, jobs, 100, STREAMED, handler)
-    report("100 bytes, streamed", {
+    report(ROUNDS, "100 bytes, streamed", {
         "poold, built-in `echo`": poold("echo", 300_000),
         "The same, as futures": poold("echo", 200_000, "futures"),
         "The same, by `poolctl batch`": lambda: bench.batch(200_000),
@@ -121,7 +115,7 @@ def streams(bench: Bench) -> None:
 
 def payloads(bench: Bench) -> None:
     for name, size, jobs, at_once in (("10 KB", 10_000, 20_000, 1000), ("1 MB", 1_000_000, 200, 32)):
-        report(f"{name}, streamed", {
+        report(ROUNDS, f"{name}, streamed", {
             "poold, built-in `echo`": bench.load("stream", bench.poold, jobs, size, at_once, "echo"),
             "poold, resident C++": bench.load("stream", bench.poold, jobs, size, at_once, "cpp"),
             "gearmand": bench.at_its_best("gearman", bench.gearmand, jobs, size, at_once),
@@ -132,7 +126,7 @@ def payloads(bench: Bench) -> None:
 
 def calls(bench: Bench) -> None:
     for title, at_once, jobs in (("64 `Run` calls at once", 64, 40_000), ("One `Run` at a time", 1, 3000)):
-        report(title, {
+        report(ROUNDS, title, {
             "poold, built-in `echo`": bench.load("run", bench.poold, jobs, 100, at_once, "echo"),
             "poold, resident C++": bench.load("run", bench.poold, jobs, 100, at_once, "cpp"),
             "beanstalkd, syncing": bench.at_its_best("beanstalk", bench.syncing, 3000, 100, at_once),
@@ -140,14 +134,14 @@ def calls(bench: Bench) -> None:
 
 
 def rejections(bench: Bench) -> None:
-    report("Rejections, 64 calls at once", {
+    report(ROUNDS, "Rejections, 64 calls at once", {
         "poold": bench.load("reject", bench.poold, 80_000, 100, 64, "full"),
         "bare gRPC": bench.load("reject", bench.bare, 80_000, 100, 64, "full"),
     }, "bare gRPC")
     # The flood's client takes a core whichever server it calls.
     accepted = bench.load("stream", bench.poold, 80_000, 100, STREAMED, "echo")
     for title, measure in (("Streamed jobs", accepted), ("`poolctl stats`", bench.admin_calls)):
-        report(title, {
+        report(ROUNDS, title, {
             "alone": measure,
             "While poold rejects a flood": bench.during_flood(bench.poold, measure),
             "While bare gRPC does": bench.during_flood(bench.bare, measure),

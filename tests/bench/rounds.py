@@ -47,3 +47,9 @@ def print_table(title: str, rates: Rates, ratio: str, of: Callable[[float], floa
         median = statistics.median(each)
         print(f"| {name} | {median:,.0f} | {min(each):,.0f}-{max(each):,.0f} | {of(median):.2f} |",
               flush=True)
+
+
+def report(rounds: int, title: str, contenders: Mapping[str, Callable[[], float]], against: str) -> None:
+    rates = interleave(rounds, contenders)
+    base = statistics.median(rates[against])
+    print_table(title, rates, f"Times {against}", lambda rate: rate / base)

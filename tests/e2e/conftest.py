@@ -60,6 +60,20 @@ def single(daemon):
     return daemon.start({"core_size": 1})
 
 
+@pytest.fixture
+def nodes(new_daemon):
+    """Starts a node named a, b or c for each config given. They share a store and a directory."""
+    def start(*configs, stores=(None,) * 3):
+        started = []
+        for name, config, store in zip("abc", configs, stores):
+            node = new_daemon(store or (started[0].store if started else None))
+            node.whole_queue = False
+            node.work = (started or [node])[0].work
+            started.append(node.start(config=f'node = "{name}"\n{config}'))
+        return started
+    return start
+
+
 @pytest.fixture(scope="session")
 def generated(tmp_path_factory):
     """The modules of a Python client, generated from the .proto files."""

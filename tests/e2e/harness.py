@@ -1,15 +1,19 @@
 """Starts the real binaries, each daemon in a home of its own."""
 
+import contextlib
 import json
 import os
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
+
+from postgres import query
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("POOLD_BIN", ROOT / "build" / "bin")).resolve()
@@ -50,8 +54,16 @@ def children_of(pid):
     return [each for each in everyone if state_and_parent_of(each)[1] == pid]
 
 
+def descendants_of(pid):
+    return [each for child in children_of(pid) for each in (child, *descendants_of(child))]
+
+
 def state_of(job):
     return job["state"].removeprefix("JOB_STATE_")
+
+
+def addresses_of(*daemons):
+    return ",".join(f"unix:{daemon.socket}" for daemon in daemons)
 
 
 def table(name, keys):
@@ -88,7 +100,8 @@ class Daemon:
 
     def configure(self, text):
         self.config.parent.mkdir(parents=True, exist_ok=True)
-        self.config.write_text(f'store = "{self.store}"\n{text}' if self.store else text)
+        needs_store = self.store and not text.startswith("store = ")
+        self.config.write_text(f'store = "{self.store}"\n{text}' if needs_store else text)
 
     def start(self, pool=None, *, config=None, args=(), env=None, prefix=(), program=BIN / "poold",
               **popen):
@@ -158,10 +171,26 @@ class Daemon:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split(field + ":")[1].split()[0]) * 1024
 
+    # The store.
+
+    def sql(self, statement):
+        """The first value of each row."""
+        if self.store:
+            return query(self.store, "SET search_path = poold; " + statement).splitlines()
+        with contextlib.closing(sqlite3.connect(self.state_dir / "poold.db")) as store:
+            return [str(row[0]) for row in store.execute(statement)]
+
+    def bulky_outputs(self):
+        """The streams that are kept apart from their jobs, each as ID-ATTEMPT.STREAM."""
+        if self.store:
+            return self.sql("""SELECT DISTINCT job || '-' || attempt || (ARRAY['.stdout', '.stderr'])[stream + 1]
+                               FROM output_pieces ORDER BY 1""")
+        return sorted(file.name for file in self.state_dir.glob("output/*.std*"))
+
     # poolctl.
 
     def _command(self, args, env, options):
-        if self.whole_queue and args[0] in ("shutdown", "shutdown-now"):
+        if self.whole_queue and {"shutdown", "shutdown-now"} & set(args[:1]):
             args = (*args, "--whole-queue")
         command = [BIN / "poolctl", *(a if isinstance(a, bytes) else str(a) for a in args)]
         return {"args": command, "env": {**self.env, **(env or {})}, "cwd": self.work, **options}

@@ -96,7 +96,7 @@ def test_no_reply_passes_a_generated_clients_limit(single, connect):
         client.submit(client.spec("true", *["x" * 100_000] * 20, command={"stdin": bytes(16 << 20)}))
     page = client.jobs.ListJobs(client.pb.jobs.ListJobsRequest())
     assert page.jobs and page.next_before_id
-    drained = list(client.admin.ShutdownNow(client.pb.admin.ShutdownNowRequest()))
+    drained = list(client.admin.ShutdownNow(client.pb.admin.ShutdownNowRequest(whole_queue=True)))
     assert sum(len(message.more_stdin) + sum(len(job.spec.command.stdin) for job in message.jobs)
                for message in drained) == 4 * (16 << 20)
 

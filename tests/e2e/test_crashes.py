@@ -3,85 +3,25 @@
 POOLD_KILLS sets how often. scripts/crash-test uses it for a long run.
 """
 
-import collections
-import itertools
 import os
 import random
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import children_of, eventually, is_alive, state_of
+from harness import descendants_of, eventually, is_alive
+from load import checked_load
 
 KILLS = int(os.environ.get("POOLD_KILLS", 20))
-# Some leave a process behind that only the shim can find.
-JOB = ["sh", "-c", 'echo "$0" >> starts; case $0 in *7) setsid sleep 600 & sleep 0.05;; esac; echo "$0"']
-
-
-def submit_one_by_one(daemon, done):
-    """Resends with the same key until it hears an id. Returns the ids by name."""
-    acknowledged = {}
-    for name in (f"single-{number}" for number in itertools.count()):
-        while name not in acknowledged:
-            reply = daemon.ctl("submit", "--wait-for-room", "--key", name, "--", *JOB, name, status=None)
-            assert reply.returncode in (0, 69), reply.err
-            if reply.returncode == 0:
-                acknowledged[name] = reply.out.strip()
-        if done.is_set():
-            return acknowledged
-
-
-def submit_in_a_batch(daemon, prefix, done):
-    """Returns the names that it sent, and those that came back as output."""
-    with open(daemon.home / prefix, "w+") as output, open(daemon.home / f"{prefix}.err", "w+") as errors:
-        batch = daemon.spawn("batch", "--", *JOB, stdout=output, stderr=errors)
-        names = []
-        while not done.wait(0.01):
-            names.append(f"{prefix}-{len(names)}")
-            batch.stdin.write(f"{names[-1]}\n".encode())
-            batch.stdin.flush()
-        batch.stdin.close()
-        assert batch.wait() in (0, 1), errors.seek(0) or errors.read()[-2000:]
-        output.seek(0)
-        return names, output.read().split()
-
-
-def descendants_of(pid):
-    return [each for child in children_of(pid) for each in (child, *descendants_of(child))]
 
 
 @pytest.mark.timeout(120 + 3 * KILLS)
 def test_no_acknowledged_job_is_lost_none_starts_twice_and_no_process_survives(daemon):
     moments = random.Random(KILLS)
-    done = threading.Event()
-    daemon.start({"core_size": 6, "queue_capacity": 20})
-    with ThreadPoolExecutor() as clients:
-        singles = clients.submit(submit_one_by_one, daemon, done)
-        batches = [clients.submit(submit_in_a_batch, daemon, prefix, done) for prefix in ("a", "b")]
-        try:
-            eventually(lambda: {"a-0", "b-0"} <= set(daemon.starts()))
-            for _ in range(KILLS):
-                time.sleep(moments.uniform(0, 0.3))  # This is the experiment, and not a wait.
-                processes = descendants_of(daemon.process.pid)
-                daemon.crash()
-                daemon.start()
-                eventually(lambda: not any(map(is_alive, processes)), "the dead daemon's processes to go")
-        finally:
-            done.set()
-
-    daemon.ctl("wait", "--all", status=None)
-    jobs = daemon.json("list", "--all")
-    by_name = {job["spec"]["command"]["argv"][-1]: job for job in jobs}
-    starts = collections.Counter(daemon.starts())
-    states = collections.Counter(map(state_of, jobs))
-    print(f"{KILLS} kills, {len(jobs)} jobs: {dict(states)}")
-
-    assert len(by_name) == len(jobs), "a resend made a second job"
-    assert set(states) <= {"SUCCEEDED", "LOST"} and max(starts.values()) == 1
-    assert [job for name, job in by_name.items() if state_of(job) == "SUCCEEDED" and not starts[name]] == []
-    assert all(by_name[name]["id"] == job_id for name, job_id in singles.result().items())
-    for batch in batches:
-        names, printed = batch.result()
-        assert sorted(printed) == sorted(name for name in names if state_of(by_name[name]) == "SUCCEEDED")
+    with checked_load(daemon.start({"core_size": 6, "queue_capacity": 20})):
+        for _ in range(KILLS):
+            time.sleep(moments.uniform(0, 0.3))  # This is the experiment, and not a wait.
+            processes = descendants_of(daemon.process.pid)
+            daemon.crash()
+            daemon.start()
+            eventually(lambda: not any(map(is_alive, processes)), "the dead daemon's processes to go")

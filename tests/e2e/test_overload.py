@@ -11,6 +11,7 @@ TINY = {"core_size": 1, "queue_capacity": 1}
 
 
 @pytest.mark.parametrize("target", ["restarted", "fresh"])
+@pytest.mark.sqlite
 def test_eight_jobs_fill_the_pool_in_javas_order_and_the_queued_ones_drain(new_daemon, target):
     daemon = new_daemon().start({"core_size": 2, "max_size": 4, "queue_capacity": 3})
     for number in range(1, 8):
@@ -33,6 +34,7 @@ def test_eight_jobs_fill_the_pool_in_javas_order_and_the_queued_ones_drain(new_d
             ["CANCELLED"] * 2 + ["DRAINED"] * 3 + ["CANCELLED"] * 2 + ["SUCCEEDED"] * 3)
 
 
+@pytest.mark.sqlite
 def test_a_burst_on_idle_workers_is_admitted_in_the_same_order(daemon):
     daemon.start({"core_size": 2, "max_size": 4, "queue_capacity": 3, "prestart": True})
     done = daemon.ctl("batch", "--detach", "--no-wait-for-room", "--", *daemon.blocked("{}"),

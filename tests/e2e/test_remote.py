@@ -186,6 +186,7 @@ def test_a_second_daemon_cannot_share_the_port(daemon, new_daemon):
     assert "Address already in use" in poold(new_daemon(), "--listen", listen(daemon).address, status=1)
 
 
+@pytest.mark.sqlite
 def test_a_client_in_another_network_namespace_gets_in(daemon):
     authority = certify(daemon, "192.0.2.1")
     listen(daemon, host="0.0.0.0", prefix=["unshare", "--map-root-user", "--net"])

@@ -117,6 +117,7 @@ def test_editing_a_key_in_the_file_ends_its_override_and_core_and_max_are_one_ke
     assert sizes(single.start({"core_size": 1})) == (1, 1)  # Editing it back revives nothing.
 
 
+@pytest.mark.sqlite
 def test_a_bad_file_at_a_reload_changes_nothing(single):
     single.configure("pools.default = {core_size = 3, max_size = 2}")
     single.reload()
@@ -147,6 +148,7 @@ def test_statistics_count_outcomes_and_times(single):
     assert float(stats["run_time"]["p99"].rstrip("s")) >= 0.05
 
 
+@pytest.mark.sqlite
 def test_resize_says_when_it_will_not_change_how_many_jobs_run(single):
     assert "only when the queue is full, at 100000 jobs" in single.ctl("resize", "--max", 4).err
     assert single.ctl("resize", "--size", 2).err == single.ctl("resize", "--max", 3, "--growth",

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import subprocess
 
 import pytest
 
@@ -63,7 +64,7 @@ def test_reading_a_large_output_goes_on_without_a_gap_or_a_repeat(running):
     start = reader.stdout.read(1000)
     running.crash()
     running.start()
-    assert start + reader.stdout.read() == (running.state_dir / "output/1-1.stdout").read_bytes()
+    assert start + reader.stdout.read() == subprocess.check_output(["seq", "5000000"])
 
 
 def test_a_client_whose_daemon_stays_away_says_what_it_has_and_what_is_left(daemon):
@@ -77,6 +78,7 @@ def test_a_client_whose_daemon_stays_away_says_what_it_has_and_what_is_left(daem
     assert b"unfinished jobs: 1" in batch.stderr.read()
 
 
+@pytest.mark.sqlite
 def test_a_client_does_not_take_another_stores_job_for_its_own(running):
     runner = running.spawn("run", "--shell", "--", "echo mine; sleep 600")
     assert runner.stdout.readline() == b"mine\n"
@@ -104,6 +106,7 @@ def test_wait_hears_of_every_job_from_a_daemon_that_exits_after_the_last(single)
     assert len(waiter.stdout.readlines()) == 300 and waiter.wait() == 1
 
 
+@pytest.mark.sqlite
 def test_a_torn_log_loses_only_what_was_being_written(single):
     single.occupy()
     single.submit("--", "true")
@@ -114,6 +117,7 @@ def test_a_torn_log_loses_only_what_was_being_written(single):
 
 
 @pytest.mark.parametrize("offset", [0, 3 * 4096])
+@pytest.mark.sqlite
 def test_a_damaged_store_is_refused_untouched(running, offset):
     running.ctl("run", "--", "true")
     running.stop()
@@ -125,6 +129,7 @@ def test_a_damaged_store_is_refused_untouched(running, offset):
     assert str(database) in error and "damaged" in error and database.read_bytes() == damaged
 
 
+@pytest.mark.sqlite
 def test_a_store_of_format_1_opens_whole(daemon):
     shutil.copytree(ROOT / "tests/fixtures/store-1", daemon.state_dir)
     daemon.start().ctl("wait", 6, 7)
@@ -139,6 +144,7 @@ def test_a_store_of_format_1_opens_whole(daemon):
     assert daemon.submit("--", "true") == 8
 
 
+@pytest.mark.sqlite
 def test_a_store_of_format_2_opens_whole(daemon):
     shutil.copytree(ROOT / "tests/fixtures/store-2", daemon.state_dir)
     assert daemon.start().states() == [

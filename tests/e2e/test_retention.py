@@ -1,17 +1,14 @@
 """Finished jobs expire, and nothing that is still needed does."""
 
 import queue
-import sqlite3
+
+import pytest
 
 from harness import BIN, eventually, unless_sanitized
 
 
 def ids(daemon):
     return sorted(int(job["id"]) for job in daemon.json("list", "--all"))
-
-
-def files(daemon):
-    return sorted(file.name for file in (daemon.state_dir / "output").glob("*.std*"))
 
 
 def write_bytes(daemon, count):
@@ -48,7 +45,10 @@ def test_a_batch_goes_on_past_an_output_that_is_gone(single):
     batch.stdin.write(b"9000000\n50000\n7\n")
     batch.stdin.close()
     single.await_stats(completed_count="3")
-    (single.state_dir / "output/2-1.stdout").unlink()
+    if single.store:
+        single.sql("DELETE FROM output_pieces WHERE job = 2")
+    else:
+        (single.state_dir / "output/2-1.stdout").unlink()
     assert len(batch.stdout.read()) == 9_000_007 and batch.wait() == 1
     assert b"job 2: the job's output has expired" in batch.stderr.read()
 
@@ -58,11 +58,10 @@ def test_age_takes_a_job_with_everything_that_it_had_and_ids_go_on(daemon):
     daemon.ctl("run", "--stdin", "-", "--shell", "--", "seq 100000; cat >&2", input="small")
     eventually(lambda: ids(daemon) == [])
     daemon.stop()
-    store = sqlite3.connect(daemon.state_dir / "poold.db")
-    for table in ("jobs", "finished", "inputs", "outputs", "environments"):
-        assert store.execute(f"SELECT count(*) FROM {table}").fetchone() == (0,), table
-    store.close()
-    assert files(daemon) == [] and daemon.start().submit("--", "true") == 2
+    outputs = ("earlier_outputs", "output_pieces") if daemon.store else ("inputs", "outputs")
+    for table in ("jobs", "finished", "environments", *outputs):
+        assert daemon.sql(f"SELECT count(*) FROM {table}") == ["0"], table
+    assert daemon.bulky_outputs() == [] and daemon.start().submit("--", "true") == 2
 
 
 def test_bulky_outputs_go_before_small_jobs_do(daemon):
@@ -70,7 +69,7 @@ def test_bulky_outputs_go_before_small_jobs_do(daemon):
     daemon.ctl("run", "--", "echo", "small")
     for _ in range(3):
         write_bytes(daemon, 1_200_000)
-    eventually(lambda: files(daemon) == ["3-1.stdout", "4-1.stdout"])
+    eventually(lambda: daemon.bulky_outputs() == ["3-1.stdout", "4-1.stdout"])
     assert "output has expired" in daemon.ctl("logs", 2, status=66).err
     assert ids(daemon) == [1, 2, 3, 4] and daemon.ctl("logs", 1).out == "small\n"
 
@@ -121,7 +120,7 @@ def test_pressure_spares_what_an_attached_client_has_yet_to_read(daemon):
         daemon.ctl("wait", daemon.submit("--pool", "other", "--", "true"))
     eventually(lambda: 5 not in ids(daemon), "retention to have passed the batch's jobs")
     assert len(batch.stdout.read()) == 8_000_000 and batch.wait() == 0
-    eventually(lambda: files(daemon) == [] and len(ids(daemon)) == 1)
+    eventually(lambda: daemon.bulky_outputs() == [] and len(ids(daemon)) == 1)
 
 
 @unless_sanitized("AddressSanitizer must be the first library")
@@ -171,6 +170,7 @@ def test_a_client_that_leaves_output_unread_is_slowed(daemon, connect):
 
 
 @unless_sanitized("it would take minutes")
+@pytest.mark.sqlite
 def test_one_old_job_stays_queued_while_many_pass_and_the_disk_stays_bounded(daemon):
     daemon.start(config="retention.jobs = 1000\npools.default.core_size = 1").occupy()
     old = daemon.submit("--", "true")

@@ -84,7 +84,8 @@ def test_a_hundred_thousand_jobs_queue_in_a_kilobyte_each_with_few_descriptors(d
 
 
 @uses_real_memory
-def test_a_job_that_writes_a_lot_to_a_stalled_reader_costs_no_memory(running):
+def test_a_job_that_writes_a_lot_to_a_stalled_reader_costs_no_memory(daemon):
+    running = daemon.start({"max_output": "1GiB"})
     job = running.submit("--", "head", "-c", "500M", "/dev/zero")
     running.spawn("logs", "-f", job)
     running.ctl("wait", job)

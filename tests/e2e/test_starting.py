@@ -14,6 +14,7 @@ def test_its_files_and_socket_are_its_owners_alone(running):
     assert len(files) > 5 and [file for file in files if file.stat().st_mode & 0o077] == []
 
 
+@pytest.mark.sqlite
 def test_it_follows_the_xdg_variables_and_is_found_without_the_runtime_one(daemon):
     state = {"XDG_STATE_HOME": str(daemon.home / "state")}
     daemon.start(env={**state, "XDG_RUNTIME_DIR": str(daemon.home / "run")})
@@ -27,6 +28,7 @@ def test_poolctl_never_falls_back_from_a_personal_daemon_that_is_down(running):
     assert str(running.socket) in running.ctl("stats", status=69).err
 
 
+@pytest.mark.sqlite
 def test_flags_override_the_file_and_odd_paths_work(daemon):
     odd = "a b%20?#.sock"
     daemon.start(config='listen = ["unix:ignored.sock"]\nstate_dir = "ignored"',
@@ -37,6 +39,7 @@ def test_flags_override_the_file_and_odd_paths_work(daemon):
 
 
 @pytest.mark.parametrize("check", [[], ["--check-config"]])
+@pytest.mark.sqlite
 def test_a_broken_config_gets_one_message_and_status_78_and_creates_nothing(daemon, check):
     daemon.configure("[pools.default]\ncore_sise = 2\n")
     assert poold(daemon, *check, status=78) == (
@@ -71,6 +74,7 @@ def test_it_takes_no_path_that_is_someone_elses(daemon):
         assert "another program is listening" in poold(daemon, "--listen", "unix:taken", status=1)
 
 
+@pytest.mark.sqlite
 def test_a_newer_store_is_refused_untouched(running):
     running.stop()
     database = running.state_dir / "poold.db"

@@ -107,13 +107,14 @@ def test_a_crash_kills_the_running_job_and_keeps_the_queue_in_order(single):
 
 def test_what_a_long_job_wrote_before_a_crash_is_kept(running):
     running.submit("--shell", "--", "echo so far; sleep 600")
-    eventually(lambda: any(f.stat().st_size for f in running.state_dir.glob("output/*.stdout")))
+    eventually(lambda: running.bulky_outputs() if running.store
+               else any(file.stat().st_size for file in running.state_dir.glob("output/*.stdout")))
     running.crash()
     assert running.start().ctl("logs", 1).out == "so far\n"
 
 
 def test_a_stalled_client_cannot_keep_the_daemon_from_exiting(running):
-    running.ctl("wait", running.submit("--", "head", "-c", 100 << 20, "/dev/zero"))
+    running.ctl("wait", running.submit("--", "head", "-c", 60 << 20, "/dev/zero"))
     reader = running.spawn("logs", 1)
     reader.stdout.read(1)
     reader.send_signal(signal.SIGSTOP)

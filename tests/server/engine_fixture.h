@@ -121,7 +121,8 @@ class EngineTest : public testing::Test {
     return reply.get();
   }
   v1::PoolStats stats(const std::string& pool = "default") {
-    return ask<v1::Stats>([&](auto reply) { engine_->stats({.pool = pool}, std::move(reply)); })->pools(0);
+    return ask<v1::Stats>([&](auto reply) { engine_->stats({.pool = pool}, std::move(reply)); })
+        ->pools(0);
   }
   Result<v1::UpdatePoolResponse> update_pool(const v1::UpdatePoolRequest& request) {
     return ask<v1::UpdatePoolResponse>(

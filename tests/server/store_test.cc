@@ -1,7 +1,8 @@
+#include "server/store/sqlite/store.h"
+
 #include <gmock/gmock.h>
 
 #include "server/store/sqlite/connection.h"
-#include "server/store/sqlite/store.h"
 #include "tests/support/temporary_directory.h"
 
 namespace poold {

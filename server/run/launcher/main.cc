@@ -98,7 +98,8 @@ int main(int argc, char** argv) {
     return EX_USAGE;
   }
   const Charter charter = Charter::from_arguments({argv + 1, argv + argc});
-  for (const int descriptor : {kDeadMansTimer, kLauncherLock}) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  for (const int descriptor : {kDeadMansTimer, kLauncherLock})
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
   limit_open_files(charter.open_files);
   umask(S_IWGRP | S_IWOTH);  // Runtimes size themselves by what they read in their cgroups.
   poold::FileDescriptor socket = Nursery(charter).run();

@@ -45,7 +45,8 @@ Error error_of(const PGresult* result) {
   const char* const state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
   const std::string why = first_line(PQresultErrorMessage(result));
   for (const std::string_view passing : {"08", "25", "40", "53", "55", "57", "58"}) {
-    if (state == nullptr || std::string_view(state).starts_with(passing)) return store_unavailable(why);
+    if (state == nullptr || std::string_view(state).starts_with(passing))
+      return store_unavailable(why);
   }
   return make_error(v1::ERROR_REASON_INTERNAL, "the store failed: " + why);
 }
@@ -120,12 +121,17 @@ template <class Function>
 auto Connection::with_options(Function function) const {
   const std::string seconds =
       std::to_string(std::chrono::ceil<std::chrono::seconds>(connect_timeout_).count());
-  const std::array<const char*, 9> names{"application_name", "target_session_attrs",
-                                         "connect_timeout",  "keepalives_idle",
-                                         "keepalives_interval", "keepalives_count",
-                                         "tcp_user_timeout", "dbname", nullptr};
-  const std::array<const char*, 9> values{"poold", "read-write", seconds.c_str(), "10", "2", "5",
-                                          "60000", url_.c_str(), nullptr};
+  const std::array<const char*, 9> names{"application_name",
+                                         "target_session_attrs",
+                                         "connect_timeout",
+                                         "keepalives_idle",
+                                         "keepalives_interval",
+                                         "keepalives_count",
+                                         "tcp_user_timeout",
+                                         "dbname",
+                                         nullptr};
+  const std::array<const char*, 9> values{"poold", "read-write", seconds.c_str(), "10",   "2",
+                                          "5",     "60000",      url_.c_str(),    nullptr};
   return function(names.data(), values.data(), /*expand_dbname=*/1);
 }
 
@@ -220,7 +226,7 @@ std::vector<std::string> Connection::notifications() {
   require(PQconsumeInput(server_.get()));
   std::vector<std::string> payloads;
   while (const std::unique_ptr<PGnotify, decltype(&PQfreemem)> notification{
-             PQnotifies(server_.get()), PQfreemem}) {
+      PQnotifies(server_.get()), PQfreemem}) {
     payloads.emplace_back(notification->extra);
   }
   return payloads;

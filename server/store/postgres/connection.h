@@ -16,8 +16,8 @@
 struct pg_conn;
 struct pg_result;
 
-// Owners for libpq's handles. Every value is an int8, a bytea or an array of one of them, in binary,
-// and an empty bytea is NULL. Every error throws Failure.
+// Owners for libpq's handles. Every value is an int8, a bytea or an array of one of them, in
+// binary, and an empty bytea is NULL. Every error throws Failure.
 namespace poold::postgres {
 
 /// Throws Failure if libpq cannot read it. True if it holds a password.

@@ -32,7 +32,8 @@ Heartbeat::Heartbeat(Membership membership)
     : membership_(std::move(membership)),
       run_(random_hex(16)),
       db_(membership_.url, patience(membership_.lease), [this] {
-        if (Deadline::clock::now() >= give_up_at_) throw Failure(store_unavailable("it does not answer"));
+        if (Deadline::clock::now() >= give_up_at_)
+          throw Failure(store_unavailable("it does not answer"));
       }) {
   join();
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
@@ -53,17 +54,17 @@ void Heartbeat::join() {
                     microseconds_in(membership_.lease)) == 1) {
       return note_renewal(sent);
     }
-    const std::uint64_t expiry = db_.integer(
-        "SELECT (extract(epoch FROM expires) * 1000)::int8 FROM nodes WHERE name = $1",
-        membership_.node);
+    const std::uint64_t expiry =
+        db_.integer("SELECT (extract(epoch FROM expires) * 1000)::int8 FROM nodes WHERE name = $1",
+                    membership_.node);
     if (first_expiry == 0) {
       spdlog::warn("waiting for the lease of the last node {} to end", in_quotes(membership_.node));
       first_expiry = expiry;
     }
     if (expiry > first_expiry) {
-      throw Failure(invalid_argument("another daemon is running as the node " +
-                                     in_quotes(membership_.node) +
-                                     "; give this one a name of its own, with node in its config file"));
+      throw Failure(
+          invalid_argument("another daemon is running as the node " + in_quotes(membership_.node) +
+                           "; give this one a name of its own, with node in its config file"));
     }
   }
 }
@@ -87,7 +88,8 @@ void Heartbeat::run(const std::stop_token& stop) {
   give_up_at_ = deadline_after(1s);
   if (!db_.is_open()) return;
   std::ignore = attempt([this] {
-    db_.query("UPDATE nodes SET expires = now() WHERE name = $1 AND run = $2", membership_.node, run_);
+    db_.query("UPDATE nodes SET expires = now() WHERE name = $1 AND run = $2", membership_.node,
+              run_);
   });
 }
 

@@ -31,7 +31,8 @@ shared::JournalEntry entry_for(const Changes& changes) {
     change.set_caller(job->caller);
     change.set_input_bytes(job->input.size());
     if (job->input.size() <= kMostBytesInNews) change.set_input(job->input);
-    const auto [known, is_first] = environments.emplace(job->environment.get(), environments.size());
+    const auto [known, is_first] =
+        environments.emplace(job->environment.get(), environments.size());
     if (is_first) entry.add_environments(job->environment->block());
     change.set_environment(known->second);
   }
@@ -121,8 +122,8 @@ void Journal::append(Connection& db, const Changes& changes, Totals& after) {
   db.queue(R"(WITH added AS (INSERT INTO journal VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10))
               SELECT pg_notify('poold', $1::text))",
            after.version, after.stamp, after.last_id, after.last_sequence, history.jobs,
-           history.bytes, history.uptime.count(), history.expired_until,
-           history.highest_expired_id, entry_for(changes).SerializeAsString());
+           history.bytes, history.uptime.count(), history.expired_until, history.highest_expired_id,
+           entry_for(changes).SerializeAsString());
   is_trimming_ = Deadline::clock::now() >= next_trim_;
   // With a lower bound, it need not pass the rows that wait to be vacuumed.
   if (is_trimming_)

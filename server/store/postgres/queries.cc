@@ -20,7 +20,8 @@ Rows summaries_of(Connection& db, std::span<const Listing::Match> matches) {
   return db.query(R"(
       SELECT coalesce((SELECT status FROM finished WHERE job = id),
                       (SELECT status FROM unfinished WHERE job = id)), spec, caller
-      FROM jobs WHERE id = ANY($1) ORDER BY id DESC)", ids);
+      FROM jobs WHERE id = ANY($1) ORDER BY id DESC)",
+                  ids);
 }
 
 }  // namespace
@@ -67,7 +68,8 @@ SmallOutput load_small_output(Connection& db, std::uint64_t id, std::uint32_t at
       SELECT coalesce(earlier.stdout, last.stdout), coalesce(earlier.stderr, last.stderr) FROM jobs
         LEFT JOIN earlier_outputs AS earlier ON earlier.job = id AND earlier.attempt = $2
         LEFT JOIN finished AS last ON last.job = id AND last.attempts = $2
-      WHERE id = $1)", id, attempt);
+      WHERE id = $1)",
+                      id, attempt);
   if (!row.next()) throw Failure(missing(db, id));
   return {std::string(row.bytes(0)), std::string(row.bytes(1))};
 }
@@ -75,12 +77,12 @@ SmallOutput load_small_output(Connection& db, std::uint64_t id, std::uint32_t at
 std::optional<std::string> read_output(Connection& db, std::uint64_t id, std::uint32_t attempt,
                                        std::uint32_t stream, std::uint64_t offset,
                                        std::size_t count) {
-  Rows pieces = db.query(R"(
+  Rows pieces =
+      db.query(R"(
       SELECT finish, data FROM output_pieces
       WHERE job = $1 AND attempt = $2 AND stream = $3 AND finish > $4 AND finish < $5 + $6
         AND finish - length(data) < $5 ORDER BY finish)",
-                         id, attempt, stream, offset, offset + count,
-                         Changes::OutputPiece::kMostBytes);
+               id, attempt, stream, offset, offset + count, Changes::OutputPiece::kMostBytes);
   std::string data;
   while (pieces.next()) {
     const std::string_view piece = pieces.bytes(1);
@@ -100,7 +102,8 @@ std::vector<StoredJob> unfinished_after(Connection& db, std::uint64_t id) {
                    CASE WHEN length(input) <= $2 THEN input END AS input,
                    coalesce(environment = lag(environment) OVER (ORDER BY job), false) AS is_same
             FROM (SELECT job, status FROM unfinished WHERE job > $1 ORDER BY job LIMIT 2000) AS page
-              JOIN jobs ON id = job) AS whole ORDER BY job)", id, kMostBytesInNews);
+              JOIN jobs ON id = job) AS whole ORDER BY job)",
+                       id, kMostBytesInNews);
   std::vector<StoredJob> jobs;
   std::shared_ptr<const Environment> environment;
   while (rows.next()) {

@@ -100,8 +100,9 @@ constexpr std::array kMigrations{
 
 // 0 for a database that has no store yet. A running node's turns are not waited for.
 std::uint64_t format_of(Connection& db) {
-  const bool exists = db.integer(
-      "SELECT count(*) FROM pg_tables WHERE schemaname = 'poold' AND tablename = 'about'") == 1;
+  const bool exists =
+      db.integer(
+          "SELECT count(*) FROM pg_tables WHERE schemaname = 'poold' AND tablename = 'about'") == 1;
   const std::uint64_t format = exists ? db.integer("SELECT format FROM about") : 0;
   require_known_format(format, kMigrations.size());
   return format;

@@ -77,14 +77,18 @@ class Transaction {
   void save_jobs() {
     db_.queue("UPDATE jobs SET key = NULL WHERE id = ANY($1)", without_key_);
     db_.queue(R"(UPDATE jobs SET key = NULL FROM unnest($1, $2) AS taken (whose, which)
-                 WHERE caller = whose AND key = which)", taken_keys_);
-    db_.queue(R"(UPDATE finished SET retried_as = retry FROM unnest($1, $2) AS made (original, retry)
-                 WHERE job = original)", retried_);
+                 WHERE caller = whose AND key = which)",
+              taken_keys_);
+    db_.queue(
+        R"(UPDATE finished SET retried_as = retry FROM unnest($1, $2) AS made (original, retry)
+                 WHERE job = original)",
+        retried_);
     db_.queue("INSERT INTO jobs SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)", jobs_);
     db_.queue("INSERT INTO labels SELECT * FROM unnest($1, $2)", labels_);
     db_.queue("INSERT INTO unfinished SELECT * FROM unnest($1, $2, $3)", unfinished_);
     db_.queue(R"(UPDATE unfinished SET state = now.state, status = now.status
-                 FROM unnest($1, $2, $3) AS now (id, state, status) WHERE job = id)", moved_);
+                 FROM unnest($1, $2, $3) AS now (id, state, status) WHERE job = id)",
+              moved_);
     db_.queue("DELETE FROM unfinished WHERE job = ANY($1)", ended_);
     db_.queue(
         "INSERT INTO finished SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
@@ -147,7 +151,8 @@ class Transaction {
     db_.queue(R"(WITH gone AS (DELETE FROM jobs WHERE id = ANY($1) RETURNING environment)
                  UPDATE environments SET users = users - leaving
                  FROM (SELECT environment, count(*) AS leaving FROM gone GROUP BY 1) AS counted
-                 WHERE digest = environment)", ids);
+                 WHERE digest = environment)",
+              ids);
     Rows gone = db_.query(R"(
         WITH gone AS (DELETE FROM finished WHERE job = ANY($1)
                       RETURNING job, state, finish_seconds, bytes + file_bytes AS bytes),

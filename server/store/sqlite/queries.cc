@@ -36,13 +36,14 @@ std::vector<Finished> finished_after(Connection& reader, std::uint64_t sequence,
   std::vector<Finished> jobs;
   while (rows.next()) {
     const std::uint64_t file_bytes = rows.integer(5);
-    jobs.push_back({.sequence = rows.integer(0),
-                    .id = rows.integer(1),
-                    .state = static_cast<v1::JobState>(rows.integer(2)),
-                    .attempts = file_bytes > 0 ? parse_record<v1::Job>(rows.bytes(6)).attempts() : 0,
-                    .uptime = Duration(rows.integer(3)),
-                    .bytes = rows.integer(4),
-                    .file_bytes = file_bytes});
+    jobs.push_back(
+        {.sequence = rows.integer(0),
+         .id = rows.integer(1),
+         .state = static_cast<v1::JobState>(rows.integer(2)),
+         .attempts = file_bytes > 0 ? parse_record<v1::Job>(rows.bytes(6)).attempts() : 0,
+         .uptime = Duration(rows.integer(3)),
+         .bytes = rows.integer(4),
+         .file_bytes = file_bytes});
   }
   return jobs;
 }

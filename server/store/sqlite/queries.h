@@ -15,6 +15,6 @@ StoredJob load_job(Connection& reader, std::uint64_t id, Store::Detail detail);
 SmallOutput load_output(Connection& reader, std::uint64_t id, std::uint32_t attempt);
 void for_each_unfinished(Connection& reader, const std::function<void(StoredJob)>& visit);
 v1::ListJobsResponse list_jobs(Connection& reader, const v1::ListJobsRequest& request,
- const std::string& caller);
+                               const std::string& caller);
 
 }  // namespace poold::sqlite

@@ -19,7 +19,8 @@ using sqlite::Rows;
 class SqliteStore final : public Store {
  public:
   explicit SqliteStore(const std::filesystem::path& file)
-      : writer_(file, Connection::Access::kWrite), readers_([file] { return std::make_unique<Connection>(file, Connection::Access::kRead); }) {
+      : writer_(file, Connection::Access::kWrite),
+        readers_([file] { return std::make_unique<Connection>(file, Connection::Access::kRead); }) {
     sqlite::prepare_store(writer_);
     history_ = sqlite::read_history(writer_);
     if (Rows row = writer_.query("SELECT store_id FROM history"); row.next()) id_ = row.bytes(0);
@@ -42,7 +43,8 @@ class SqliteStore final : public Store {
   std::optional<std::uint64_t> find_key(const std::string& caller, std::string_view key) override {
     return keys_.find(caller, key, [&] {
       Rows next = writer_.query(
-        "SELECT key, id FROM jobs WHERE caller = ? AND key >= ? ORDER BY key LIMIT 1", caller, key);
+          "SELECT key, id FROM jobs WHERE caller = ? AND key >= ? ORDER BY key LIMIT 1", caller,
+          key);
       return next.next() ? KeyFinder::Next(next.bytes(0), next.integer(1)) : KeyFinder::Next();
     });
   }
@@ -59,18 +61,15 @@ class SqliteStore final : public Store {
   std::uint64_t last_id() override { return read(sqlite::last_id); }
 
   void for_each_unfinished(const std::function<void(StoredJob)>& visit) override {
-    read(
-        [&](Connection& reader) { sqlite::for_each_unfinished(reader, visit); });
+    read([&](Connection& reader) { sqlite::for_each_unfinished(reader, visit); });
   }
 
   StoredJob load(std::uint64_t id, Detail detail) override {
-    return read(
-        [&](Connection& reader) { return sqlite::load_job(reader, id, detail); });
+    return read([&](Connection& reader) { return sqlite::load_job(reader, id, detail); });
   }
 
   SmallOutput small_output(std::uint64_t id, std::uint32_t attempt) override {
-    return read(
-        [&](Connection& reader) { return sqlite::load_output(reader, id, attempt); });
+    return read([&](Connection& reader) { return sqlite::load_output(reader, id, attempt); });
   }
 
   std::uint64_t retried_as(std::uint64_t id) override {
@@ -81,8 +80,7 @@ class SqliteStore final : public Store {
 
   v1::ListJobsResponse list(const v1::ListJobsRequest& request,
                             const std::string& caller) override {
-    return read(
-        [&](Connection& reader) { return sqlite::list_jobs(reader, request, caller); });
+    return read([&](Connection& reader) { return sqlite::list_jobs(reader, request, caller); });
   }
 
   Overrides overrides() override {

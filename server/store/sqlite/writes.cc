@@ -93,7 +93,7 @@ class Transaction {
     if (!is_short) db_.execute("INSERT INTO inputs VALUES (?, ?)", id, Blob{job.input});
     if (job.environment) ++new_users_[job.environment.get()];
     for (std::string& label : labels_of(job))
- labels_.emplace_back(id, encoded_.emplace_back(std::move(label)));
+      labels_.emplace_back(id, encoded_.emplace_back(std::move(label)));
     if (const Number original = job.status.retry_of(); original != 0) {
       db_.execute("UPDATE jobs SET key = NULL WHERE caller = ? AND key = ? AND id < ?", job.caller,
                   job.key(), id);
@@ -116,8 +116,8 @@ class Transaction {
     if (!is_in_row && !(output[0].empty() && output[1].empty()))
       save_output(status.id(), status.attempts(), output);
     const Finished row = count_finished(job, encoded.bytes.size(), output, history_);
-    finished_.emplace_back(row.id, row.state, row.uptime.count(), row.bytes, row.file_bytes, encoded,
-                           Blob{is_in_row ? output[0] : Text()});
+    finished_.emplace_back(row.id, row.state, row.uptime.count(), row.bytes, row.file_bytes,
+                           encoded, Blob{is_in_row ? output[0] : Text()});
   }
 
   void save_settings(const Changes& changes) {
