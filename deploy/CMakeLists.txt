@@ -44,6 +44,7 @@ poold_manual(poolctl poolctl 1 "submit jobs to poold, follow them, and control i
 poold_manual(configuration poold.toml 5 "the flags and the config file of poold")
 poold_manual(handlers poold-handlers 7 "warm workers for poold, in any language")
 poold_manual(jobs poold-jobs 7 "what poold promises of a job")
+poold_manual(machines poold-machines 7 "several daemons on one PostgreSQL database")
 poold_manual(operating poold 8 "run the job daemon as a service")
 
 set(CPACK_GENERATOR DEB)

@@ -17,7 +17,8 @@ endfunction()
 add_subdirectory(pool)
 
 if(POOLD_BUILD_DAEMON)
-  poold_tests(base_tests SOURCES base/text_test.cc base/units_test.cc LIBRARIES poold_base)
+  poold_tests(base_tests SOURCES base/address_test.cc base/text_test.cc base/units_test.cc
+    LIBRARIES poold_base)
   poold_tests(client_tests SOURCES client/command_template_test.cc LIBRARIES poolctl_input)
   poold_tests(server_tests LABEL threads
     SOURCES server/call_test.cc server/config_test.cc server/engine_test.cc

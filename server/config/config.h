@@ -47,6 +47,8 @@ struct PoolConfig {
   std::optional<HandlerConfig> handler;
   /// Only other nodes have it. This one accepts its jobs, and knows no more than that takes.
   bool runs_elsewhere = false;
+
+  [[nodiscard]] bool is_idempotent() const { return handler && handler->idempotent; }
 };
 
 using PoolConfigs = std::map<std::string, PoolConfig>;

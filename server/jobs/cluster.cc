@@ -19,14 +19,14 @@ constexpr Duration kLongestWaitForOthers = 2s;
 void Cluster::start() {
   parts_.store.watch({.wants_turn =
                           [this] {
-                            if (!wants_turn_.exchange(true)) parts_.writer.post([] {});
+                            if (!wants_turn_.exchange(true))
+                              parts_.writer.post([this] { wants_turn_ = false; });
                           },
                       .renewed = [this](Deadline time) { parts_.launcher.kill_jobs_at(time); }});
   tick();
 }
 
 Result<> Cluster::begin_turn() {
-  wants_turn_ = false;
   mind_lease();
   Result<> heard = attempt([this] { hear(parts_.store.begin_turn()); });
   note_reach(heard);

@@ -189,7 +189,7 @@ shared::Offer Pool::offer() const {
   *offer.mutable_unchanged_settings() = with_defaults(config_->settings);
   *offer.mutable_settings() = settings_;
   offer.set_allow_core_timeout(config_->allow_core_timeout);
-  offer.set_idempotent(config_->handler && config_->handler->idempotent);
+  offer.set_idempotent(config_->is_idempotent());
   if (config_->timeout) *offer.mutable_timeout() = poold::to_proto(*config_->timeout);
   *offer.mutable_limits() = config_->limits;
   return offer;

@@ -18,7 +18,7 @@ std::optional<Duration> pause_before_retry(const StoredJob& job, v1::JobState st
                                            const PoolConfig* pool) {
   if (state == JOB_STATE_SUCCEEDED || state == JOB_STATE_CANCELLED) return {};
   std::uint32_t counted = job.status.attempts();
-  if (job.is_call && pool != nullptr && pool->handler && pool->handler->idempotent) {
+  if (job.is_call && pool != nullptr && pool->is_idempotent()) {
     const auto lost =
         std::ranges::count(job.status.earlier_attempts(), JOB_STATE_LOST, &v1::Attempt::state);
     if (state == JOB_STATE_LOST && lost < kFreeReruns) return Duration::zero();

@@ -84,8 +84,7 @@ void Runner::run_call(const JobPtr& job, const TaskContext& context) {
 
   std::optional<std::stop_token> stop;
   Run run{.job = job};
-  if (config_ && config_->handler && config_->handler->idempotent)
-    stop = supervisor_.clear_in_haste(job);
+  if (config_ && config_->is_idempotent()) stop = supervisor_.clear_in_haste(job);
   const bool is_hasty = stop.has_value();
   if (!is_hasty) {
     std::optional<Clearance> clearance = supervisor_.clear(job);

@@ -16,6 +16,9 @@ namespace {
 // Past this, workers wait for the writer, or their results could pile up in memory.
 constexpr std::size_t kMostUnrecordedBytes = 16 * kMiB;
 
+// Jobs that take less are worth keeping the turn for, since many can then share its commit.
+constexpr Duration kBrief = std::chrono::microseconds(200);
+
 std::size_t bulk_of(const CallEnding& ending) {
   const std::size_t bytes = ending.output[kStdout].size() + ending.output[kStderr].size();
   return bytes > kBulkyResultBytes ? bytes : 0;
@@ -52,7 +55,7 @@ std::optional<Clearance> Supervisor::clear(const JobPtr& job) {
 }
 
 std::optional<std::stop_token> Supervisor::clear_in_haste(const JobPtr& job) {
-  if (ledger_.is_shared()) return {};  // Another node could take it as well.
+  if (ledger_.is_shared()) return {};  // See may_start_within_turn().
   if (job->claim == Claim::kUnstored) {
     writer_.wake();
     job->claim.wait(Claim::kUnstored);
@@ -138,6 +141,12 @@ Result<> Supervisor::make_ready(Job& job) {
   });
 }
 
+// No other node can start it while this one has the turn. The claim is open only on the node that
+// accepted it, so a job that crashes daemons still has its further starts counted.
+bool Supervisor::may_start_within_turn(const Job& job) const {
+  return ledger_.is_shared() && job.claim == Claim::kOpen && job.pool->config()->is_idempotent();
+}
+
 void Supervisor::start(JobPtr job, std::promise<std::optional<Clearance>> answer) {
   // The idle workers of all nodes reach for the same jobs.
   while (job && !is_due(job))
@@ -152,12 +161,18 @@ void Supervisor::start(JobPtr job, std::promise<std::optional<Clearance>> answer
         [this, job, answer = std::move(answer)]() mutable { start(job, std::move(answer)); });
     return;
   }
+  const bool is_hasty = may_start_within_turn(*job);
   job->stop = {};
   begin(job, Time::clock::now());
   Clearance clearance{.run = {.job = job, .attempt = job->status.attempts(), .fence = job->fence},
                       .pool = job->pool->config(),
                       .output = job->is_call ? nullptr : ledger_.herald().output_of(*job),
                       .stop = job->stop.get_token()};
+  if (is_hasty) {
+    if (job->pool->tally().run_times().mean().value_or(kBrief) < kBrief) writer_.prolong_turn();
+    answer.set_value(std::move(clearance));
+    return;
+  }
   ledger_.on_commit([clearance = std::move(clearance), answer = std::move(answer)]() mutable {
     const bool stands = !clearance.run.job->withdrawn && !clearance.run.is_fenced_off();
     answer.set_value(stands ? std::optional(std::move(clearance)) : std::nullopt);

@@ -40,7 +40,8 @@ class Supervisor {
 
   // For workers.
 
-  /// Blocks until the job's start is on disk. Nothing if the job is not to run after all.
+  /// Blocks until the job may start, which as a rule is when its start is on disk. Nothing if the
+  /// job is not to run after all.
   std::optional<Clearance> clear(const JobPtr& job);
   /// For an idempotent call: blocks only until its acceptance is on disk, and has its start
   /// recorded later. Nothing if it must go by clear().
@@ -77,6 +78,7 @@ class Supervisor {
   [[nodiscard]] bool is_due(const JobPtr& job);
   [[nodiscard]] static bool can_run(const JobPtr& job);
   Result<> make_ready(Job& job);
+  [[nodiscard]] bool may_start_within_turn(const Job& job) const;
   void start(JobPtr job, std::promise<std::optional<Clearance>> answer);
   void begin(const JobPtr& job, Time when);
   void finish(const Run& run, const Ending& ending);

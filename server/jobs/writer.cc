@@ -69,13 +69,18 @@ void Writer::post_and_help(Task step) {
   if (take_turn()) posted_.notify_one();
 }
 
+void Writer::prolong_turn() {
+  if (!end_of_turn_) end_of_turn_ = post_at(deadline_after(kMoment), [] {});
+  is_prolonged_ = Deadline::clock::now() < end_of_turn_->first;
+}
+
 void Writer::run() {
   while (await_turn()) take_turn();
 }
 
 // True if something has come up meanwhile that the writer's thread must know of.
 bool Writer::take_turn() {
-  begin_();
+  if (!end_of_turn_) begin_();
   {
     const MutexLock lock(mutex_);
     due_ = kNever;
@@ -83,7 +88,10 @@ bool Writer::take_turn() {
   }
   for (Task& step : this_turn_) step();
   this_turn_.clear();
-  commit_();
+  if (!std::exchange(is_prolonged_, false)) {
+    if (end_of_turn_) cancel(*std::exchange(end_of_turn_, {}));
+    commit_();
+  }
   const MutexLock lock(mutex_);
   busy_ = false;
   return due_ != kNever || closing_;

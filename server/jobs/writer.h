@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <functional>
 #include <map>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -36,6 +37,8 @@ class Writer {
   /// For a thread that would only wait for the step: if the writer is asleep, this thread stands in
   /// for it for one turn, which saves two context switches. "The writer's thread" includes it.
   void post_and_help(Task step);
+  /// For a step: has the commit wait for the steps that are posted next, for a moment at most.
+  void prolong_turn();
   Timer post_at(Deadline time, Task step);
   /// If its time has come, the step may still run.
   void cancel(const Timer& timer);
@@ -52,6 +55,8 @@ class Writer {
   const std::function<void()> begin_;
   const std::function<void()> commit_;
   std::vector<Task> this_turn_;
+  bool is_prolonged_ = false;
+  std::optional<Timer> end_of_turn_;  // Set while a turn waits for more steps.
   Mutex mutex_;
   std::condition_variable posted_;
   std::vector<Task> steps_ POOLD_GUARDED_BY(mutex_);

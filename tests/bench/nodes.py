@@ -20,6 +20,7 @@ ROUNDS = 5
 SLEEPERS_PER_NODE = 8
 
 PLAIN_SCHEMA = """
+    SET client_min_messages = warning;
     DROP TABLE IF EXISTS queue;
     CREATE TABLE queue (id bigserial PRIMARY KEY, payload bytea NOT NULL, result bytea);
     CREATE INDEX waiting ON queue (id) WHERE result IS NULL"""
@@ -36,7 +37,8 @@ def processor_seconds(server: Postgres) -> float:
     ticks = 0
     for process in (pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()):
         with contextlib.suppress(FileNotFoundError):
-            ticks += sum(map(int, Path(f"/proc/{process}/stat").read_text().rsplit(")")[1].split()[11:15]))
+            fields = Path(f"/proc/{process}/stat").read_text().rsplit(")")[1].split()
+            ticks += sum(map(int, fields[11:15]))
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
@@ -70,7 +72,8 @@ class Cluster:
 
     def echoes(self, jobs: int) -> float:
         def progress() -> tuple[float, int]:
-            return processor_seconds(self.server), int(query(self.url, "SELECT max(version) FROM poold.journal"))
+            commits = int(query(self.url, "SELECT max(version) FROM poold.journal"))
+            return processor_seconds(self.server), commits
         os.environ["POOLD_TOKEN"] = self.token
         before = progress()
         rate = float(call(self.binaries / "load", "stream", self.address, str(jobs), "100", "10000", "echo"))
@@ -89,9 +92,9 @@ def plain_queue(server: Postgres, clients: int) -> Callable[[], float]:
         each = 4800 // clients
         printed = call(PROGRAMS / "pgbench", "--no-vacuum", "--protocol=prepared", f"--client={clients}",
                        "--jobs=2", f"--transactions={each}", f"--file={script}", url)
+        # A client finds nothing to take if the others hold every row that it can see.
         done = int(query(url, "SELECT count(*) FROM queue WHERE result = payload"))
-        assert done >= 0.99 * each * clients
-        return float(re.findall(r"tps = ([\d.]+)", printed)[0])
+        return float(re.findall(r"tps = ([\d.]+)", printed)[0]) * done / (each * clients)
     return measure
 
 
@@ -100,7 +103,7 @@ def compare_echoes(server: Postgres, clusters: list[Cluster], workers: int) -> N
     for cluster in clusters:
         call(*cluster.poolctl, "resize", "--pool", "echo", "--size", str(workers))
         cluster.costs.clear()
-        contenders[f"poold {cluster.count}"] = functools.partial(cluster.echoes, min(1500 * workers, 20_000))
+        contenders[f"poold {cluster.count}"] = functools.partial(cluster.echoes, 30_000)
         contenders[f"plain {cluster.count}"] = plain_queue(server, workers * cluster.count)
     rates = interleave(ROUNDS, contenders)
     print(f"\n| Nodes of {workers} workers | poold | Plain queue | Ratio | Server's us a job | Jobs a commit |")

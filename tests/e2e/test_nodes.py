@@ -55,6 +55,28 @@ def test_no_node_keeps_a_job_that_it_cannot_start(nodes):
     assert stuck not in {job["node"] for job in c.json("list", "--state", "succeeded")}
 
 
+def test_idempotent_calls_that_start_before_their_commit_still_run_once(nodes, tmp_path):
+    puppet = {"command": PUPPET, "work_dir": str(tmp_path), "idempotent": True, "prestart": True}
+    all_three = nodes(*[table("handlers.puppet", puppet)] * 3)
+    names = [[f"{letter}{number}" for number in range(2000)] for letter in "abc"]
+
+    def send(node, own):
+        lines = "".join(f"note {name}\n" for name in own)
+        return node.ctl("batch", "-k", "--handler", "puppet", input=lines).out.split()
+    with ThreadPoolExecutor() as clients:
+        assert list(clients.map(send, all_three, names)) == names
+    assert sorted((tmp_path / "starts").read_text().split()) == sorted(sum(names, []))
+
+
+def test_a_slow_idempotent_call_holds_up_no_other_node(nodes, tmp_path):
+    puppet = {"command": PUPPET, "work_dir": str(tmp_path), "idempotent": True, "core_size": 1}
+    a, b = nodes(table("handlers.puppet", puppet), "")
+    a.ctl("batch", "--handler", "puppet", "--detach", input="say quick\n" * 1100 + "block\n")
+    eventually((tmp_path / "starts").exists)
+    b.await_state(1101, "RUNNING")
+    assert b.call("next", handler="echo").out == "next"
+
+
 def test_keys_priorities_delays_and_dependencies_hold_across_nodes(nodes):
     a, b, c = nodes("", HAS_GPU, "")
     first = a.occupy("--pool", "gpu")

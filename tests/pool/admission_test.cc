@@ -157,6 +157,17 @@ TEST_F(AdmissionTest, RemoveTakesAQueuedTaskOutOnce) {
   EXPECT_EQ(log(), "ac");
 }
 
+TEST_F(AdmissionTest, PollTakesOutTheTaskThatWouldStartNext) {
+  ThreadPoolExecutor& pool = make({});
+  occupy("a");
+  EXPECT_FALSE(pool.poll());
+  pool.execute(noting('b'));
+  pool.execute(noting('c'));
+  EXPECT_TRUE(pool.poll());
+  finish();
+  EXPECT_EQ(log(), "ac");
+}
+
 TEST_F(AdmissionTest, RequeueIgnoresTheBoundAndAGracefulShutdown) {
   ThreadPoolExecutor& pool = make({.queue_capacity = 0});
   occupy("a");
