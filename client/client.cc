@@ -71,7 +71,7 @@ Result<> listen_to_drain(const Connection& connection, Method method, const Requ
 
 template <class Call>
 auto persevere(const Connection& connection, Duration limit, Call call) {
-  Patience patience(limit);
+  Patience patience(limit, connection.endpoint());
   using Outcome = decltype(call(patience));
   if (const Result<> connected = connection.connect(); !connected)
     return Outcome(connected.error());

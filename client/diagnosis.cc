@@ -6,17 +6,14 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
 
+#include "base/owned.h"
 #include "base/refusal.h"
 #include "base/text.h"
 #include "base/unix_socket.h"
 
 namespace poold {
 namespace {
-
-template <class T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 Error unreachable(std::string message) {
   return make_error(v1::ERROR_REASON_UNREACHABLE, std::move(message));

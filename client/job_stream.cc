@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/limits.h"
+#include "base/status.h"
 #include "client/connection.h"
 #include "client/open_jobs.h"
 #include "client/patience.h"
@@ -21,7 +22,7 @@ class JobStream::State {
         Duration patience)
       : connection_(std::move(connection)),
         options_(std::move(options)),
-        patience_(patience),
+        patience_(patience, connection_->endpoint()),
         jobs_(options_.report_outcomes(), when_full, patience,
               !connection_->endpoint().fallbacks.empty()) {}
 
@@ -132,7 +133,9 @@ class JobStream::State {
   Result<> end_call() {
     call_->sender = {};
     const Line& line = *call_->line;
-    const Result<> ended = line.check(call_->io->Finish());
+    const grpc::Status status = call_->io->Finish();
+    // To find out why a call failed can take seconds.
+    const Result<> ended = is_aborted() && !status.ok() ? to_error(status) : line.check(status);
     const MutexLock lock(mutex_);
     cancellable_ = nullptr;
     call_.reset();

@@ -4,6 +4,7 @@
 
 #include "base/result.h"
 #include "base/units.h"
+#include "client/endpoint.h"
 #include "poold/deadline.h"
 
 namespace poold {
@@ -25,7 +26,7 @@ class Patience {
  public:
   static constexpr std::chrono::seconds kDefault{60};
 
-  explicit Patience(Duration limit) : limit_(limit) {}
+  Patience(Duration limit, const Endpoint& endpoint);
 
   /// Pauses, and returns true, if the error is an outage that has not yet lasted too long.
   bool try_again_after(const Error& error);
@@ -35,6 +36,7 @@ class Patience {
 
  private:
   Duration limit_;
+  Duration longest_failing_try_;
   bool renewed_ = true;
   Deadline last_try_;
   Deadline give_up_at_;

@@ -37,6 +37,7 @@ add_executable(poolctl
   table.cc
   terminal.cc
   tokens.cc
-  top.cc)
+  top.cc
+  waiting.cc)
 target_compile_definitions(poolctl PRIVATE POOLD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(poolctl PRIVATE poolctl_input poold::client poold::pool poold_grpc CLI11::CLI11)

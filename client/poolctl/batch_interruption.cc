@@ -6,21 +6,20 @@
 #include <array>
 #include <csignal>
 
+#include "base/job_spec.h"
 #include "base/text.h"
 #include "client/poolctl/batch_name.h"
 #include "client/poolctl/describe.h"
 #include "client/poolctl/exit_status.h"
 #include "client/poolctl/printing.h"
+#include "client/poolctl/selecting.h"
 
 namespace poold::ctl {
 namespace {
 
 // Returns a summary for the user.
 Result<std::string> cancel_batch(const Client& client, const std::string& name) {
-  v1::ListJobsRequest request;
-  for (const v1::JobState state :
-       {v1::JOB_STATE_QUEUED, v1::JOB_STATE_SCHEDULED, v1::JOB_STATE_RUNNING})
-    request.add_states(state);
+  v1::ListJobsRequest request = request_for({}, states_where(std::not_fn(is_final)));
   request.set_own(true);
   request.set_brief(true);
   (*request.mutable_labels())[kBatchLabel] = name;

@@ -22,8 +22,7 @@ using enum v1::JobState;
 // Counts verdicts, and reports the refusals that the user needs to hear of.
 class Tally {
  public:
-  Tally(const Options& options, const Selected& selected)
-      : by_filter_(options.selection.ids.empty()), status_(selected.status) {}
+  explicit Tally(const Options& options) : by_filter_(options.selection.ids.empty()) {}
 
   // False for a refusal. What a filter matched may have expired since.
   bool count(const v1::Verdict& verdict) {
@@ -36,7 +35,7 @@ class Tally {
   }
 
   [[nodiscard]] int conclude(const char* verb) const {
-    if (by_filter_ || refused_ > 0) {
+    if (by_filter_ || (refused_ > 0 && done_ + refused_ > 1)) {
       complain(fmt::format("{} {}{}", verb, count_of(done_, "job"),
                            refused_ == 0 ? "" : fmt::format(", and could not {} more", refused_)));
     }
@@ -45,7 +44,7 @@ class Tally {
 
  private:
   const bool by_filter_;
-  int status_;
+  int status_ = 0;
   std::uint64_t done_ = 0;
   std::uint64_t refused_ = 0;
 };
@@ -54,10 +53,10 @@ class Tally {
 
 // Newest first, so the queue is gone before a worker comes free.
 int cancel(const Client& client, const Options& options) {
-  const Selected selected = select(
-      client, options.selection,
-      request_for(options.selection, {JOB_STATE_QUEUED, JOB_STATE_SCHEDULED, JOB_STATE_RUNNING}));
-  Tally tally(options, selected);
+  const std::vector<std::uint64_t> ids =
+      select(client, options.selection,
+             request_for(options.selection, states_where(std::not_fn(is_final))));
+  Tally tally(options);
   const auto hear = [&](const v1::Verdict& verdict) {
     const bool had_ended = is_final(verdict.state()) && verdict.state() != JOB_STATE_CANCELLED;
     if (!had_ended && !tally.count(verdict)) return;
@@ -66,7 +65,7 @@ int cancel(const Client& client, const Options& options) {
       complain(fmt::format("job {} had already ended: {}", verdict.id(), name_of(verdict.state())));
     }
   };
-  client.cancel_all(selected.ids, hear).value();
+  client.cancel_all(ids, hear).value();
   return tally.conclude("cancelled");
 }
 
@@ -76,12 +75,12 @@ int retry(const Client& client, const Options& options) {
       request_for(options.selection, {JOB_STATE_FAILED, JOB_STATE_TIMED_OUT, JOB_STATE_CANCELLED,
                                       JOB_STATE_DISCARDED, JOB_STATE_LOST});
   request.set_not_retried(true);
-  const Selected selected = select(client, options.selection, request);
-  Tally tally(options, selected);
+  const std::vector<std::uint64_t> ids = select(client, options.selection, request);
+  Tally tally(options);
 
   JobStream stream = client.open_stream({}, WhenFull::kWait);
   const std::jthread sender([&] {
-    for (const std::uint64_t id : selected.ids | std::views::reverse) {
+    for (const std::uint64_t id : ids | std::views::reverse) {
       v1::JobSpec spec;
       spec.set_retry_of(id);
       stream.add(std::move(spec));
@@ -108,15 +107,13 @@ int retry(const Client& client, const Options& options) {
 }
 
 int remove(const Client& client, const Options& options) {
-  const bool any_state = options.selection.ids.empty() && options.selection.states.empty();
-  const Selected selected =
-      select(client, options.selection, request_for(options.selection),
-             [any_state](v1::JobState state) { return !any_state || is_final(state); });
-  Tally tally(options, selected);
+  const std::vector<std::uint64_t> ids =
+      select(client, options.selection, request_for(options.selection, states_where(is_final)));
+  Tally tally(options);
   const auto hear = [&](const v1::Verdict& verdict) {
     if (tally.count(verdict) && options.json) print(json_line(verdict));
   };
-  client.remove_all(selected.ids, hear).value();
+  client.remove_all(ids, hear).value();
   return tally.conclude("removed");
 }
 

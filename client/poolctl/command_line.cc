@@ -14,7 +14,7 @@ namespace {
 
 class Parser {
  public:
-  explicit Parser(Options& options) : options_(options) {
+  Parser(std::span<char*> arguments, Options& options) : arguments_(arguments), options_(options) {
     app_.set_version_flag("--version", "poolctl " POOLD_VERSION);
     app_.require_subcommand(0, 1)->allow_extras();
     add_global_options(app_, options_);
@@ -27,15 +27,15 @@ class Parser {
     add_servers();
   }
 
-  Command parse(std::span<char*> arguments) {
-    if (arguments.size() > 1 && arguments[1] == std::string_view("--complete")) {
-      print_what_may_follow(arguments.subspan(2));
+  Command parse() {
+    if (arguments_.size() > 1 && arguments_[1] == std::string_view("--complete")) {
+      print_what_may_follow(arguments_.subspan(2));
       return nullptr;
     }
     // What follows `--` is the job's, and no parser's to interpret.
-    const auto dashes = std::ranges::find(arguments, std::string_view("--"));
+    const auto dashes = std::ranges::find(arguments_, std::string_view("--"));
     try {
-      app_.parse(static_cast<int>(dashes - arguments.begin()), arguments.data());
+      app_.parse(static_cast<int>(dashes - arguments_.begin()), arguments_.data());
     } catch (const CLI::Success& asked_for_help) {
       app_.exit(asked_for_help);
       return nullptr;
@@ -50,8 +50,8 @@ class Parser {
     }
     std::vector<std::string>& command = options_.job.command = chosen->remaining();
     if (!command.empty() && command.front().starts_with('-')) refuse_word(*chosen, command.front());
-    if (dashes != arguments.end()) {
-      command.insert(command.end(), command.empty() ? std::next(dashes) : dashes, arguments.end());
+    if (dashes != arguments_.end()) {
+      command.insert(command.end(), command.empty() ? std::next(dashes) : dashes, arguments_.end());
     }
     if (!command.empty() && !chosen->get_prefix_command()) refuse("it takes nothing after --");
     return commands_.at(chosen);
@@ -106,7 +106,8 @@ class Parser {
            const std::string& example, App* group = nullptr) {
     App& subcommand = *(group == nullptr ? app_ : *group).add_subcommand(name, help);
     subcommand.allow_extras(false)->footer("Example:\n  " + example + "\n");
-    add_global_options(subcommand, options_);
+    // To give them to every subcommand would take a tenth of a short command's time.
+    if (std::ranges::count(arguments_, name) > 0) add_global_options(subcommand, options_);
     commands_[&subcommand] = command;
     return subcommand;
   }
@@ -243,6 +244,7 @@ class Parser {
         ->required();
   }
 
+  const std::span<char*> arguments_;
   Options& options_;
   App app_{"Submits jobs to poold, follows them, and controls its pools.", "poolctl"};
   std::map<const App*, Command> commands_;
@@ -251,7 +253,7 @@ class Parser {
 }  // namespace
 
 Command parse_command_line(std::span<char*> arguments, Options& options) {
-  return Parser(options).parse(arguments);
+  return Parser(arguments, options).parse();
 }
 
 }  // namespace poold::ctl

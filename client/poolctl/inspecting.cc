@@ -1,10 +1,8 @@
-// poolctl wait, show, list and logs.
+// poolctl show, list and logs.
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
-#include <ranges>
 
 #include "base/enum_names.h"
 #include "base/job_spec.h"
@@ -17,43 +15,6 @@
 
 namespace poold::ctl {
 namespace {
-
-// On one stream, which a daemon that is shutting down waits for. Returns the exit status.
-int await_all(const Client& client, const std::vector<std::uint64_t>& ids, bool json) {
-  v1::SubmitStreamRequest options;
-  options.set_report_outcomes(true);
-  options.set_brief_outcomes(!json);
-  JobStream stream = client.open_stream(options);
-  for (const std::uint64_t id : ids) stream.add(id);
-  stream.close();
-
-  int status = 0;
-  std::vector<std::uint64_t> unfinished = ids;
-  const auto give_up = [&](std::uint64_t index, const Error& error) {
-    if (error.reason() != v1::ERROR_REASON_JOB_EXPIRED) throw Failure(error);
-    unfinished[index] = 0;
-    status = report(error);
-  };
-  const Result<> heard = attempt([&] {
-    while (const auto response = stream.receive().value()) {
-      for (const v1::Verdict& verdict : response->verdicts()) {
-        if (verdict.has_error()) give_up(verdict.index(), verdict.error());
-      }
-      for (const v1::Outcome& outcome : response->outcomes()) {
-        if (outcome.has_error()) give_up(outcome.index(), outcome.error());
-        if (!outcome.has_job()) continue;
-        unfinished[outcome.index()] = 0;
-        if (json) print(json_line(outcome.job()));
-        if (outcome.job().state() == v1::JOB_STATE_SUCCEEDED) continue;
-        complain(outcome_of(outcome.job()));
-        status = std::max(status, kSomeJobDidNotSucceed);
-      }
-    }
-  });
-  std::erase(unfinished, 0);
-  if (!heard) throw Failure(naming_unfinished(heard.error(), std::move(unfinished)));
-  return status;
-}
 
 std::uint64_t the_one_id(const Options& options) {
   if (options.selection.ids.size() != 1) throw Failure(invalid_argument("give one job's id"));
@@ -127,20 +88,6 @@ void add_history(Table& table, const v1::Job& job) {
 }
 
 }  // namespace
-
-int wait(const Client& client, const Options& options) {
-  client.connect().value();
-  // The selection is made first: a job may leave the chosen states while we wait for another.
-  v1::ListJobsRequest request = request_for(options.selection);
-  request.set_not_retried(true);
-  const Selected selected = select(
-      client, options.selection, request,
-      [&options](v1::JobState state) { return options.json || state != v1::JOB_STATE_SUCCEEDED; });
-  if (!selected.matches_any && !request.labels().empty()) complain("no job matches");
-  return selected.ids.empty()
-             ? selected.status
-             : std::max(selected.status, await_all(client, selected.ids, options.json));
-}
 
 int show(const Client& client, const Options& options) {
   const v1::Job job = client.get(the_one_id(options), options.show_env).value();

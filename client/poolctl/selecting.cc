@@ -1,12 +1,20 @@
 #include "client/poolctl/selecting.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/enum_names.h"
 #include "client/poolctl/arguments.h"
-#include "client/poolctl/exit_status.h"
 
 namespace poold::ctl {
+
+std::vector<v1::JobState> states_where(const std::function<bool(v1::JobState)>& holds) {
+  std::vector<v1::JobState> states;
+  for (int number = v1::JobState_MIN + 1; number <= v1::JobState_MAX; ++number) {
+    if (const auto state = static_cast<v1::JobState>(number); holds(state)) states.push_back(state);
+  }
+  return states;
+}
 
 v1::ListJobsRequest request_for(const Selection& selection,
                                 const std::vector<v1::JobState>& usual_states) {
@@ -32,32 +40,30 @@ void for_each_match(const Client& client, const v1::ListJobsRequest& request,
   if (!matched && !request.pool().empty()) client.stats({.pool = request.pool()}).value();
 }
 
-Selected select(const Client& client, const Selection& selection, v1::ListJobsRequest request,
-                const std::function<bool(v1::JobState)>& is_wanted) {
+std::vector<std::uint64_t> select(const Client& client, const Selection& selection,
+                                  v1::ListJobsRequest request) {
   const bool filtered =
       selection.all || selection.pool || !selection.states.empty() || !selection.labels.empty();
   if (filtered == !selection.ids.empty()) {
     throw Failure(invalid_argument("give either job ids, or --state, --pool, --label or --all"));
   }
-  Selected selected;
-  const auto consider = [&](const v1::Job& job) {
-    selected.matches_any = true;
-    if (!is_wanted || is_wanted(job.state())) selected.ids.push_back(job.id());
-    return true;
-  };
-  request.set_brief(true);
-  if (filtered) for_each_match(client, request, consider);
-  for (const std::uint64_t id : selection.ids) {
-    if (Result<v1::Job> job = client.get(id);
-        !job && job.error().reason() == v1::ERROR_REASON_JOB_EXPIRED) {
-      selected.status = report(job.error());
-    } else {
-      consider(job.value());
-    }
+  std::vector<std::uint64_t> ids = selection.ids;
+  if (filtered) {
+    request.set_brief(true);
+    for_each_match(client, request, [&ids](const v1::Job& job) {
+      ids.push_back(job.id());
+      return true;
+    });
+    return ids;
   }
-  std::ranges::sort(selected.ids, std::greater());
-  selected.ids.erase(std::unique(selected.ids.begin(), selected.ids.end()), selected.ids.end());
-  return selected;
+  std::ranges::sort(ids, std::greater());
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  // Ids have no gaps, so all between these two have been jobs.
+  for (const std::uint64_t id : std::set{ids.front(), ids.back()}) {
+    const Result<v1::Job> job = client.get(id);
+    if (!job && job.error().reason() != v1::ERROR_REASON_JOB_EXPIRED) throw Failure(job.error());
+  }
+  return ids;
 }
 
 Scope scope_of(const Options& options) {

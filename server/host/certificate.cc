@@ -7,19 +7,15 @@
 #include <openssl/x509v3.h>
 #include <sys/stat.h>
 
-#include <memory>
-
 #include "base/digest.h"
 #include "base/files.h"
+#include "base/owned.h"
 #include "base/text.h"
 
 namespace poold {
 namespace {
 
 namespace fs = std::filesystem;
-
-template <class T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 void require(bool succeeded, const std::string& problem) {
   if (succeeded) return;

@@ -4,6 +4,8 @@ add_library(poold_jobs STATIC
   disk_space.cc
   drain_cursor.cc
   engine.cc
+  engine_admin.cc
+  engine_jobs.cc
   gate.cc
   herald.cc
   invocation.cc

@@ -89,8 +89,13 @@ class Engine {
   void stop(Duration timeout);
 
  private:
+  // Runs `step` on the writer's thread. If it throws Failure, that is the reply.
   template <class T, class Step>
-  void post(Reply<T> reply, Step step);
+  void post(Reply<T> reply, Step step) {
+    writer_.post([reply = std::move(reply), step = std::move(step)] {
+      if (const Result<> done = attempt([&] { step(reply); }); !done) reply(done.error());
+    });
+  }
   JobPtr cancel_one(std::uint64_t id, const Caller& caller);
   void start(const Config& config);
   void when_all_have_heard(Task done);

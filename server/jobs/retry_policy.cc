@@ -1,7 +1,8 @@
 #include "server/jobs/retry_policy.h"
 
 #include <algorithm>
-#include <random>
+
+#include "base/random.h"
 
 namespace poold {
 namespace {
@@ -31,9 +32,7 @@ std::optional<Duration> pause_before_retry(const StoredJob& job, v1::JobState st
   const Duration longest = std::max<Duration>(pause, 1h);
   for (std::uint32_t attempt = 1; attempt < counted; ++attempt)
     pause = std::min(2 * pause, longest);
-  thread_local std::minstd_rand random(std::random_device{}());
-  return pause +
-         Duration(std::uniform_int_distribution<Duration::rep>(0, pause.count() / 4)(random));
+  return pause + random_up_to(pause / 4);
 }
 
 }  // namespace poold

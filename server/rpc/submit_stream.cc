@@ -18,6 +18,10 @@ using Response = v1::SubmitStreamResponse;
 // lags.
 constexpr std::size_t kMostUndecidedBytes = 4 * kMiB;
 
+// What an id or a retry counts for. The writer may have to read its job from the store, and other
+// clients wait for it meanwhile.
+constexpr std::size_t kBytesForAStoredJob = 4 * kKiB;
+
 class SubmitStream {
  public:
   SubmitStream(Duplex<Request, Response> call, Engine& engine)
@@ -97,7 +101,8 @@ class SubmitStream {
       call_->fail(shared.error());
       return;
     }
-    for (const std::uint64_t id : request.ids()) engine_.follow(id, expect(request, 0));
+    for (const std::uint64_t id : request.ids())
+      engine_.follow(id, expect(request, kBytesForAStoredJob));
 
     std::vector<Submission> batch;
     batch.reserve(request.jobs_size());
@@ -111,9 +116,10 @@ class SubmitStream {
       const JobPtr& job = made.value();
       const bool is_first_to_share =
           batch.empty() || batch.back().job->environment != job->environment;
+      const std::size_t bytes = is_first_to_share ? JobBytes::of(*job) : job->bytes();
       batch.push_back(
           {.job = job,
-           .subscription = expect(request, is_first_to_share ? JobBytes::of(*job) : job->bytes()),
+           .subscription = expect(request, job->is_blank_retry ? kBytesForAStoredJob : bytes),
            .wait_for_room = request.wait_for_room(),
            .resume = request.resume(),
            .last_heard_id = request.last_heard_id()});

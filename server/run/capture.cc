@@ -1,5 +1,7 @@
 #include "server/run/capture.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <tuple>
 #include <utility>
@@ -12,6 +14,8 @@ namespace {
 
 // Most short jobs are over by then, and never need a file.
 constexpr std::chrono::seconds kInMemoryFor{1};
+// Only for a stream that has proved long, since an account has a quota for all its pipes.
+constexpr std::size_t kWidePipeBytes = 256 * kKiB;
 
 }  // namespace
 
@@ -55,9 +59,11 @@ std::string Capture::run_until_readable(int shim) {
 
 // False if nothing was kept. After an error the pipes are still read, so the job does not block.
 bool Capture::copy(Stream stream) {
-  std::array<char, 64 * kKiB> buffer;  // NOLINT(*-member-init): read() fills it.
+  std::array<char, kWidePipeBytes> buffer;  // NOLINT(*-member-init): read() fills it.
   const ssize_t count = read(read_ends_[stream].get(), buffer.data(), buffer.size());
   if (count <= 0 || !error_.empty()) return false;
+  if (const std::uint64_t size = output_.size(stream); size < kMiB && size + count >= kMiB)
+    fcntl(read_ends_[stream].get(), F_SETPIPE_SZ, kWidePipeBytes);
   if (room_ == invocation_.max_output) to_disk_at_ = deadline_after(kInMemoryFor);
 
   const std::uint64_t kept = std::min<std::uint64_t>(count, room_);

@@ -13,6 +13,7 @@ namespace poold {
 namespace {
 
 constexpr std::string_view kName = "the job's output file";
+constexpr std::uint64_t kWriteBackBytes = 4 * kMiB;
 
 std::filesystem::path file_of(std::filesystem::path stem, Stream stream) {
   return stem += stream == kStdout ? ".stdout" : ".stderr";
@@ -87,6 +88,12 @@ void Output::write_to_file(Stream stream, std::string_view data) {
     throw Failure(system_failure("cannot write to " + std::string(kName), ENOSPC));
   }
   write_all(file.get(), data, kName);
+  // The disk can work while the job does, and seal() then has little to wait for.
+  if (const std::uint64_t before = size(stream);
+      before / kWriteBackBytes != (before + data.size()) / kWriteBackBytes) {
+    sync_file_range(file.get(), static_cast<off_t>(before / kWriteBackBytes * kWriteBackBytes),
+                    kWriteBackBytes, SYNC_FILE_RANGE_WRITE);
+  }
 }
 
 void Output::keep_on_disk() {

@@ -8,6 +8,7 @@
 
 #include "base/job_spec.h"
 #include "base/limits.h"
+#include "server/store/records.h"
 
 namespace poold {
 
@@ -17,12 +18,10 @@ Listing::Listing(const v1::ListJobsRequest& request, const std::string& caller, 
       count_(request.brief() ? limits::kJobsPerRequest : limits::kJobsPerPage) {
   if (request.page_size() != 0) count_ = std::min<std::size_t>(request.page_size(), count_);
   constexpr std::uint64_t kNewest = std::numeric_limits<std::int64_t>::max();
-  where_ = fmt::format("job < {}",
-                       request.before_id() == 0 ? kNewest : std::min(request.before_id(), kNewest));
-  if (!request.pool().empty())
-    where_ += " AND (SELECT pool FROM jobs WHERE id = found.job) = " + parameter(request.pool());
-  if (request.own())
-    where_ += " AND (SELECT caller FROM jobs WHERE id = found.job) = " + parameter(caller);
+  before_id_ = request.before_id() == 0 ? kNewest : std::min(request.before_id(), kNewest);
+  where_ = fmt::format("job < {}", before_id_);
+  if (request.own()) require_column("caller", caller);
+  if (!request.pool().empty()) require_column("pool", request.pool());
   if (request.not_retried())
     where_ += " AND (SELECT retried_as FROM finished WHERE job = found.job) IS NULL";
   for (const auto& [name, value] : request.labels()) {
@@ -39,6 +38,12 @@ Listing::Listing(const v1::ListJobsRequest& request, const std::string& caller, 
         fmt::format(" AND state IN ({})",
                     fmt::join(std::set(request.states().begin(), request.states().end()), ","));
   }
+}
+
+void Listing::require_column(const char* column, const std::string& value) {
+  block_name_ = parameter(value);
+  where_ +=
+      fmt::format(" AND (SELECT {} FROM jobs WHERE id = found.job) = {}", column, block_name_);
 }
 
 std::string Listing::parameter(std::string value) {
@@ -78,9 +83,15 @@ std::vector<std::string> Listing::sources() const {
 std::vector<std::string> Listing::queries() const {
   std::vector<std::string> queries = sources();
   for (std::string& query : queries) {
+    query = block_name_.empty()
+                ? fmt::format("({}) AS found WHERE {} ORDER BY job DESC", query, where_)
+                : fmt::format(R"(
+                      blocks CROSS JOIN ({0}) AS found WHERE name = {1} AND block <= {2} / {3}
+                        AND job BETWEEN block * {3} AND block * {3} + {3} - 1 AND {4}
+                      ORDER BY block DESC, job DESC)",
+                              query, block_name_, before_id_, kIdsPerBlock, where_);
     // With one more, if there is another page.
-    query = fmt::format("SELECT job, state FROM ({}) AS found WHERE {} ORDER BY job DESC LIMIT {}",
-                        query, where_, count_ + 1);
+    query = fmt::format("SELECT job, state FROM {} LIMIT {}", query, count_ + 1);
   }
   return queries;
 }

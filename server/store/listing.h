@@ -27,6 +27,7 @@ class Listing {
   [[nodiscard]] v1::ListJobsResponse page_of(std::vector<Match> matches, const Load& load) const;
 
  private:
+  void require_column(const char* column, const std::string& value);
   std::string parameter(std::string value);
   [[nodiscard]] std::string by_index(const char* table, const char* index) const;
   [[nodiscard]] std::vector<std::string> sources() const;
@@ -35,7 +36,10 @@ class Listing {
   const Dialect dialect_;
   std::size_t count_;
   std::vector<std::string> parameters_;
+  std::uint64_t before_id_ = 0;
+  // The placeholders of what there is an index for, or else empty.
   std::string first_label_;
+  std::string block_name_;
   std::string where_;
 };
 

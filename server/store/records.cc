@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 namespace poold {
 
 StoredJob job_from(std::string_view status, std::string_view spec, std::string_view caller) {
@@ -19,6 +21,16 @@ std::vector<std::string> labels_of(const StoredJob& job) {
   for (const auto& [name, value] : spec.labels())
     labels.emplace_back(name).append("=").append(value);
   return labels;
+}
+
+std::vector<BlockEntry> blocks_of(const std::vector<Changes::JobChange>& changes) {
+  std::set<BlockEntry> entries;
+  for (const auto& [job, is_new, output] : changes) {
+    if (!is_new) continue;
+    entries.insert({job->pool_name(), job->status.id() / kIdsPerBlock});
+    entries.insert({job->caller, job->status.id() / kIdsPerBlock});
+  }
+  return {entries.begin(), entries.end()};
 }
 
 Finished count_finished(const StoredJob& job, std::size_t status_bytes, const SmallOutput& output,

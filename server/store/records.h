@@ -25,6 +25,13 @@ Message parse_record(std::string_view bytes) {
 /// The job's labels, each as NAME=VALUE.
 [[nodiscard]] std::vector<std::string> labels_of(const StoredJob& job);
 
+/// The table `blocks` says which blocks of this many ids have a job of which pool or caller, so
+/// that a listing can pass over the rest. An index of the jobs would add a page to every commit.
+/// The number is part of the format.
+inline constexpr std::uint64_t kIdsPerBlock = 1024;
+using BlockEntry = std::tuple<std::string_view, std::uint64_t>;
+[[nodiscard]] std::vector<BlockEntry> blocks_of(const std::vector<Changes::JobChange>& changes);
+
 /// Works out the bytes of a job that has just finished, and adds them to `history`.
 Finished count_finished(const StoredJob& job, std::size_t status_bytes, const SmallOutput& output,
                         History& history);

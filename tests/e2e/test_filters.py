@@ -38,3 +38,27 @@ def test_remove_takes_a_finished_job_with_its_output_and_its_key(running):
     assert "was removed" in running.ctl("show", 1, status=66).err
     assert list((running.state_dir / "output").glob("1-*")) == []
     assert running.submit("--key", "k", "--", "true") == 3
+
+
+def test_a_pools_jobs_are_found_among_many_others_until_they_are_removed(daemon):
+    daemon.start(config="pools.rare = {}")
+    rare = []
+    for others in (1022, 0, 0, 5000, 0):  # Some are on either side of a block's end.
+        daemon.ctl("batch", "--handler", "echo", input="x\n" * others)
+        rare.insert(0, daemon.submit("--pool", "rare", "--", "false"))
+    daemon.ctl("wait", "--pool", "rare", status=1)
+    assert ids(daemon, "--pool", "rare") == ids(daemon, "--pool", "rare", "--state", "failed") == rare
+    assert ids(daemon, "--pool", "echo", "--all") == sorted(set(range(1, 6028)) - set(rare), reverse=True)
+    daemon.ctl("remove", "--pool", "echo")
+    assert ids(daemon, "--pool", "rare") == rare
+    assert daemon.sql("SELECT DISTINCT block FROM blocks ORDER BY 1") == ["0", "1", "5"]
+    daemon.ctl("remove", "--all")
+    assert daemon.sql("SELECT block FROM blocks") == []
+
+
+def test_a_range_of_ids_goes_on_past_one_that_has_been_removed(running):
+    running.ctl("batch", "--", "false", input="x\n" * 3, status=1)
+    running.ctl("remove", 2)
+    retried = running.ctl("retry", "1-3", status=66)
+    assert retried.out.split() == ["4", "5"] and "job 2 has expired" in retried.err
+    assert "there is no job 9" in running.ctl("remove", "1-9", status=66).err and len(running.states()) == 4

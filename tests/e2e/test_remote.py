@@ -1,7 +1,9 @@
 """TLS, tokens and client certificates."""
 
+import contextlib
 import os
 import shutil
+import signal
 import socket
 import ssl
 import subprocess
@@ -9,7 +11,8 @@ import subprocess
 import grpc
 import pytest
 
-from harness import BIN, ROOT, eventually, poold
+from cable import Cable
+from harness import PATIENCE, BIN, ROOT, eventually, poold
 from remote import certify, issue, listen, token
 
 
@@ -200,3 +203,25 @@ def test_a_client_in_another_network_namespace_gets_in(daemon):
     assert subprocess.check_output(
         ["nsenter", "--target", str(daemon.process.pid), "--user", "--preserve-credentials",
          "unshare", "--net", "sh", "-ec", script], env=env) == b"hello\n"
+
+
+@pytest.mark.sqlite
+def test_run_needs_one_connection_from_start_to_end(daemon):
+    authority = certify(daemon, "127.0.0.1")
+    with contextlib.closing(Cable(listen(daemon).port())) as cable:
+        daemon.ctl("--server", f"127.0.0.1:{cable.port}", "--ca", authority, "run", "true",
+                   env={"POOLD_TOKEN": token(daemon, "ann", "run")})
+        assert len(cable.threads[1:]) == 1
+
+
+@pytest.mark.sqlite
+def test_patience_ends_though_each_try_takes_long_to_fail(daemon):
+    listen(daemon)
+    follower = daemon.spawn("--server", daemon.address, "--patience", "1s", "run", "--shell", "--",
+                            "echo begun; sleep 600", env={"POOLD_TOKEN": token(daemon, "ann", "run")})
+    assert follower.stdout.readline() == b"begun\n"
+    follower.send_signal(signal.SIGSTOP)
+    daemon.crash()
+    with socket.create_server(("127.0.0.1", daemon.port())):  # It never answers.
+        follower.send_signal(signal.SIGCONT)
+        assert follower.wait(PATIENCE) == 69

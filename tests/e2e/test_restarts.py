@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness import PATIENCE, ROOT, eventually, poold
+from postgres import query
 
 
 @pytest.fixture(params=["stop", "crash"])
@@ -145,8 +146,9 @@ def test_a_store_of_format_1_opens_whole(daemon):
 
 
 @pytest.mark.sqlite
-def test_a_store_of_format_2_opens_whole(daemon):
-    shutil.copytree(ROOT / "tests/fixtures/store-2", daemon.state_dir)
+@pytest.mark.parametrize("format", [2, 3])
+def test_a_store_of_a_later_format_opens_whole(daemon, format):
+    shutil.copytree(ROOT / f"tests/fixtures/store-{format}", daemon.state_dir)
     assert daemon.start().states() == [
         "SUCCEEDED", "SUCCEEDED", "FAILED", "FAILED", "SCHEDULED", "SCHEDULED", "QUEUED", "SCHEDULED"]
     assert daemon.ctl("logs", 1).stdout == b"".join(b"%d\n" % number for number in range(1, 8001))
@@ -154,6 +156,7 @@ def test_a_store_of_format_2_opens_whole(daemon):
     assert [daemon.ctl("logs", "--attempt", attempt, 3).out for attempt in (1, 2)] == ["1\n", "2\n"]
     assert [job["id"] for job in daemon.json("list", "--label", "team=a")] == ["4", "3"]
     assert "belongs to job 2" in daemon.ctl("submit", "--key", "two", "--", "true", status=64).err
+    assert [job["id"] for job in daemon.json("list", "--pool", "echo")] == ["2"]
     assert "reporter" in daemon.ctl("token", "list").out and daemon.stats()["paused"]
     daemon.ctl("resume")
     daemon.ctl("wait", 7, 8)
@@ -161,3 +164,15 @@ def test_a_store_of_format_2_opens_whole(daemon):
     daemon.ctl("cancel", 5)
     daemon.ctl("wait", 6, status=1)
     assert daemon.ctl("retry", "--state", "failed").out == "9\n"
+
+
+@pytest.mark.postgres
+def test_a_shared_store_of_format_1_opens_whole(daemon):
+    query(daemon.store, (ROOT / "tests/fixtures/shared-store-1.sql").read_text())
+    assert daemon.start().states() == ["SUCCEEDED", "FAILED", "QUEUED"]
+    assert [daemon.ctl("logs", "--attempt", attempt, 2).out for attempt in (1, 2)] == ["1\n", "2\n"]
+    assert daemon.ctl("logs", 1).stdout == bytes(33_000)
+    assert [job["id"] for job in daemon.json("list", "--pool", "default", "--label", "team=a")] == ["2"]
+    assert "reporter" in daemon.ctl("token", "list").out and daemon.stats()["paused"]
+    daemon.ctl("resume")
+    assert daemon.ctl("logs", "-f", 3).out == "input" and daemon.submit("--", "true") == 4

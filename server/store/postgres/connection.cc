@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "base/owned.h"
 #include "base/poll.h"
 #include "base/text.h"
 #include "server/store/shared_store.h"
@@ -55,8 +56,7 @@ Error error_of(const PGresult* result) {
 
 // libpq's own complaint could quote the password.
 bool check_url(const std::string& url) {
-  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> options(
-      PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
+  const Owned<PQconninfoOption> options(PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
   if (!options) {
     throw Failure(invalid_argument(
         "store is no URL that PostgreSQL knows; check the names after its '?', and write a '%', "

@@ -1,11 +1,11 @@
 #include "server/store/postgres/journal.h"
 
 #include <algorithm>
-#include <random>
 #include <unordered_map>
 #include <utility>
 
 #include "base/job_spec.h"
+#include "base/random.h"
 #include "server/store/records.h"
 
 namespace poold::postgres {
@@ -115,9 +115,8 @@ News Journal::catch_up(Connection& db) {
 }
 
 void Journal::append(Connection& db, const Changes& changes, Totals& after) {
-  thread_local std::mt19937_64 random(std::random_device{}());
   after.version = totals_.version + 1;
-  after.stamp = random();
+  after.stamp = random_number();
   const History& history = after.history;
   db.queue(R"(WITH added AS (INSERT INTO journal VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10))
               SELECT pg_notify('poold', $1::text))",

@@ -48,6 +48,10 @@ constexpr std::array kMigrations{
     CREATE TABLE labels (job int8, label bytea, PRIMARY KEY (job, label));
     CREATE INDEX by_label ON labels (label, job);
 
+    -- See kIdsPerBlock.
+    CREATE TABLE blocks (name bytea, block int8, PRIMARY KEY (name, block));
+    CREATE INDEX by_block ON blocks (block);
+
     -- `users` counts the jobs that have it.
     CREATE TABLE environments (digest bytea PRIMARY KEY, users int8 NOT NULL, block bytea NOT NULL);
     CREATE INDEX unused_environments ON environments (digest) WHERE users = 0;

@@ -26,6 +26,7 @@ class Transaction {
   Totals write(const Changes& changes) {
     history_.uptime = changes.uptime;
     for (const Changes::JobChange& change : changes.jobs) note(change);
+    for (const auto& [name, block] : blocks_of(changes.jobs)) blocks_.add(name, block);
     save_jobs();
     for (const auto& [environment, users] : new_users_) add_users(*environment, users);
     save_output(changes);
@@ -85,6 +86,7 @@ class Transaction {
         retried_);
     db_.queue("INSERT INTO jobs SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)", jobs_);
     db_.queue("INSERT INTO labels SELECT * FROM unnest($1, $2)", labels_);
+    db_.queue("INSERT INTO blocks SELECT * FROM unnest($1, $2) ON CONFLICT DO NOTHING", blocks_);
     db_.queue("INSERT INTO unfinished SELECT * FROM unnest($1, $2, $3)", unfinished_);
     db_.queue(R"(UPDATE unfinished SET state = now.state, status = now.status
                  FROM unnest($1, $2, $3) AS now (id, state, status) WHERE job = id)",
@@ -153,6 +155,9 @@ class Transaction {
                  FROM (SELECT environment, count(*) AS leaving FROM gone GROUP BY 1) AS counted
                  WHERE digest = environment)",
               ids);
+    db_.queue(R"(DELETE FROM blocks WHERE block = ANY(ARRAY(SELECT id / 1024 FROM unnest($1) AS id))
+                   AND (SELECT min(id) FROM jobs WHERE id >= block * 1024) / 1024 IS DISTINCT FROM block)",
+              ids);
     Rows gone = db_.query(R"(
         WITH gone AS (DELETE FROM finished WHERE job = ANY($1)
                       RETURNING job, state, finish_seconds, bytes + file_bytes AS bytes),
@@ -175,6 +180,7 @@ class Transaction {
 
   Table<7> jobs_;
   Table<2> labels_;
+  Table<2> blocks_;
   Table<3> unfinished_;
   Table<3> moved_;
   Table<1> ended_;

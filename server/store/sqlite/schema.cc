@@ -80,6 +80,12 @@ constexpr std::array kMigrations{
 
     -- `token` is a poold.v1.Token.
     CREATE TABLE tokens (digest BLOB PRIMARY KEY, token BLOB NOT NULL);
+    )",
+    R"(
+    -- See kIdsPerBlock.
+    CREATE TABLE blocks (name TEXT, block INTEGER, PRIMARY KEY (name, block)) WITHOUT ROWID;
+    CREATE INDEX by_block ON blocks (block);
+    INSERT INTO blocks SELECT pool, id / 1024 FROM jobs UNION SELECT caller, id / 1024 FROM jobs;
     )"};
 
 [[noreturn]] void refuse(std::string why) {

@@ -80,6 +80,7 @@ class Transaction {
         "VALUES",
         finished_);
     db_.insert("INSERT OR FAIL INTO labels VALUES", labels_);
+    db_.insert("INSERT OR IGNORE INTO blocks VALUES", blocks_of(changes));
     for (const auto& [environment, users] : new_users_) add_users(*environment, users);
   }
 
@@ -172,7 +173,9 @@ class Transaction {
                 "DELETE FROM labels WHERE job BETWEEN ? AND ?",
                 "DELETE FROM inputs WHERE job BETWEEN ? AND ?",
                 "DELETE FROM outputs WHERE job BETWEEN ? AND ?",
-                "DELETE FROM last_drain WHERE job BETWEEN ? AND ?"});
+                "DELETE FROM last_drain WHERE job BETWEEN ? AND ?",
+                R"(DELETE FROM blocks WHERE block BETWEEN ? / 1024 AND ? / 1024 AND NOT EXISTS
+                     (SELECT 1 FROM jobs WHERE id BETWEEN block * 1024 AND block * 1024 + 1023))"});
     for (Rows unused =
              db_.query("DELETE FROM environments WHERE users = 0 RETURNING length(block)");
          unused.next();) {
