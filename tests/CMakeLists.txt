@@ -24,8 +24,10 @@ if(POOLD_BUILD_DAEMON)
     SOURCES server/call_test.cc server/config_test.cc server/engine_test.cc
       server/power_loss_test.cc server/reply_test.cc server/state_machine_test.cc server/store_test.cc
     LIBRARIES poold_jobs SQLite::SQLite3)
-  add_library(late_clock MODULE support/late_clock.cc)
-  set_target_properties(late_clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  foreach(preload late_clock slow_sync)
+    add_library(${preload} MODULE support/${preload}.cc)
+    set_target_properties(${preload} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  endforeach()
   add_executable(sort_lines ../examples/handlers/sort_lines.cc)
   add_subdirectory(../examples/server examples)
   add_subdirectory(bench)

@@ -1,6 +1,6 @@
 """Times one, two and three daemons on one PostgreSQL server, beside a plain queue in that server.
 
-Usage: nodes.py BIN_DIRECTORY [WORKERS_PER_NODE...]
+Usage: nodes.py BIN_DIRECTORY
 """
 
 import contextlib
@@ -56,7 +56,8 @@ class Cluster:
             (home / "poold.toml").write_text(f"""store = "{self.url}"
                 state_dir = "state"
                 listen = ["unix:sock", "127.0.0.1:{port}"]
-                pools.default.core_size = {SLEEPERS_PER_NODE}""")
+                pools.default.core_size = {SLEEPERS_PER_NODE}
+                handlers.once.command = ["{binaries}/echo_handler"]""")
             addresses.append(
                 stack.enter_context(serving(port, binaries / "poold", "--config", home / "poold.toml")))
         self.address = addresses[0]
@@ -70,13 +71,13 @@ class Cluster:
         call(*self.poolctl, "batch", "--", "sleep", stdin="0.05\n" * jobs)
         return jobs / (time.perf_counter() - start)
 
-    def echoes(self, jobs: int) -> float:
+    def echoes(self, handler: str, jobs: int) -> float:
         def progress() -> tuple[float, int]:
             commits = int(query(self.url, "SELECT max(version) FROM poold.journal"))
             return processor_seconds(self.server), commits
         os.environ["POOLD_TOKEN"] = self.token
         before = progress()
-        rate = float(call(self.binaries / "load", "stream", self.address, str(jobs), "100", "10000", "echo"))
+        rate = float(call(self.binaries / "load", "stream", self.address, str(jobs), "100", "10000", handler))
         after = progress()
         self.costs.append(((after[0] - before[0]) / jobs, jobs / (after[1] - before[1])))
         return rate
@@ -98,15 +99,17 @@ def plain_queue(server: Postgres, clients: int) -> Callable[[], float]:
     return measure
 
 
-def compare_echoes(server: Postgres, clusters: list[Cluster], workers: int) -> None:
+def compare_echoes(server: Postgres, clusters: list[Cluster], handler: str, workers: int) -> None:
     contenders: dict[str, Callable[[], float]] = {}
     for cluster in clusters:
-        call(*cluster.poolctl, "resize", "--pool", "echo", "--size", str(workers))
+        call(*cluster.poolctl, "resize", "--pool", handler, "--size", str(workers))
         cluster.costs.clear()
-        contenders[f"poold {cluster.count}"] = functools.partial(cluster.echoes, 30_000)
+        jobs = 30_000 if handler == "echo" else 600 * workers
+        contenders[f"poold {cluster.count}"] = functools.partial(cluster.echoes, handler, jobs)
         contenders[f"plain {cluster.count}"] = plain_queue(server, workers * cluster.count)
     rates = interleave(ROUNDS, contenders)
-    print(f"\n| Nodes of {workers} workers | poold | Plain queue | Ratio | Server's us a job | Jobs a commit |")
+    print(f"\n| `{handler}`, nodes of {workers} workers | poold | Plain queue | Ratio | Server's us a job "
+          "| Jobs a commit |")
     print("|---|---|---|---|---|---|")
     for cluster in clusters:
         ours, plain = (statistics.median(rates[f"{name} {cluster.count}"]) for name in ("poold", "plain"))
@@ -115,16 +118,15 @@ def compare_echoes(server: Postgres, clusters: list[Cluster], workers: int) -> N
               f"| {per_commit:.1f} |", flush=True)
 
 
-def main(binaries: Path, sizes: list[int]) -> None:
+def main(binaries: Path) -> None:
     with contextlib.ExitStack() as stack:
         server = stack.enter_context(contextlib.closing(Postgres("max_connections=200", parent="/var/tmp")))
         clusters = [Cluster(binaries, server, count, stack) for count in (1, 2, 3)]
-        if not sizes:
-            report(ROUNDS, "Jobs that sleep 50 ms", {f"{each.count} nodes": each.sleeps for each in clusters},
-                   "1 nodes")
-        for workers in sizes or (2, 8, 32):
-            compare_echoes(server, clusters, workers)
+        report(ROUNDS, "Jobs that sleep 50 ms", {f"{each.count} nodes": each.sleeps for each in clusters},
+               "1 nodes")
+        for handler, workers in (("echo", 2), ("echo", 8), ("echo", 32), ("once", 2), ("once", 8)):
+            compare_echoes(server, clusters, handler, workers)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), list(map(int, sys.argv[2:])))
+    main(Path(sys.argv[1]).resolve())
