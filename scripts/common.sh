@@ -12,7 +12,7 @@ build_packages=(
 # shellcheck disable=SC2034 # The scripts use it.
 test_packages=(
   "${build_packages[@]}" default-jdk-headless git iproute2 libgmock-dev libgtest-dev mount
-  openssl spin tmux
+  openssl spin sqlite3 tmux
   python3-grpcio python3-protobuf python3-pytest python3-pytest-timeout python3-pytest-xdist
 )
 
@@ -63,6 +63,14 @@ install_from_conda() {
   if [[ ! -d $prefix/conda-meta ]] && command -v micromamba >/dev/null; then
     micromamba create --yes --prefix "$prefix" --override-channels -c conda-forge "$@" >/dev/null
   fi
+}
+
+# make_debian DIRECTORY OPTION...: a root with apt and little else, from this machine's mirror.
+make_debian() {
+  local sources=/etc/apt/sources.list.d/debian.sources
+  [[ -f $sources ]] || sources=/etc/apt/sources.list
+  install_packages mmdebstrap
+  "${as_root[@]}" mmdebstrap --quiet --variant=apt "${@:2}" bookworm "$1" - <"$sources"
 }
 
 # configure DIRECTORY OPTION...

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import sqlite3
@@ -19,6 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("POOLD_BIN", ROOT / "build" / "bin")).resolve()
 SANITIZED = b"__asan_init" in (BIN / "poold-launcher").read_bytes()
 PATIENCE = int(os.environ.get("POOLD_PATIENCE", 60))  # Seconds. Less makes a failing test end sooner.
+GRPCURL = shutil.which("grpcurl", path=f"{ROOT}/build/tools/bin:{os.environ['PATH']}")
 PUPPET = ["/usr/bin/python3", "-IS", str(Path(__file__).with_name("puppet.py"))]
 
 

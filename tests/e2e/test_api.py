@@ -2,16 +2,14 @@
 
 import json
 import os
-import shutil
 import subprocess
 
 import grpc
 import pytest
 
-from harness import ROOT, eventually
+from harness import GRPCURL, eventually
 
 FULL_WITH_ONE = {"core_size": 1, "queue_capacity": 0}
-GRPCURL = shutil.which("grpcurl", path=f"{ROOT}/build/tools/bin:{os.environ['PATH']}")
 
 
 def test_a_generated_client_submits_and_sees_why_it_was_rejected(daemon, connect):

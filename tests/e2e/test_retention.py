@@ -1,6 +1,7 @@
 """Finished jobs expire, and nothing that is still needed does."""
 
 import queue
+import subprocess
 
 import pytest
 
@@ -174,8 +175,21 @@ def test_a_client_that_leaves_output_unread_is_slowed(daemon, connect):
 def test_one_old_job_stays_queued_while_many_pass_and_the_disk_stays_bounded(daemon):
     daemon.start(config="retention.jobs = 1000\npools.default.core_size = 1").occupy()
     old = daemon.submit("--", "true")
-    for _ in range(10):
+    for _ in range(34):
         daemon.ctl("batch", "--handler", "echo", input=("x" * 100 + "\n") * 30_000)
         eventually(lambda: len(daemon.json("list", "--limit", 1003)) == 1002)
-    # Without retention it would have 130 MB.
+    # Without retention it would have 440 MB.
     assert (daemon.state_dir / "poold.db").stat().st_size < 20 << 20 and daemon.state(old) == "QUEUED"
+
+
+@unless_sanitized("it would take minutes")
+@pytest.mark.sqlite
+def test_two_million_jobs_leave_the_newest_million_and_other_calls_are_answered(running, tmp_path):
+    (tmp_path / "lines").write_text("x\n" * 2_000_000)
+    with open(tmp_path / "lines") as lines:
+        batch = running.spawn("batch", "--handler", "echo", stdin=lines, stdout=subprocess.DEVNULL)
+    while batch.poll() is None:
+        running.ctl("stats")
+    assert batch.returncode == 0
+    eventually(lambda: running.ctl("show", 999_000, status=None).returncode == 66)
+    assert running.state(1_001_000) == "SUCCEEDED" and running.memory() < 200 << 20

@@ -55,8 +55,8 @@ def test_a_job_whose_output_cannot_be_stored_fails_and_says_why(daemon, small_di
 def test_four_hundred_workers_share_512_descriptors(daemon):
     daemon.start({"core_size": 400}, preexec_fn=limit_descriptors(512))
     watch = daemon.spawn("stats", "--watch")
-    done = daemon.ctl("batch", "--", "head", "-c", "{}", "/dev/zero", input="40000\n0\n" * 600)
-    assert len(done.stdout) == 600 * 40_000 and watch.poll() is None
+    done = daemon.ctl("batch", "--", "head", "-c", "{}", "/dev/zero", input="40000\n0\n" * 2500)
+    assert len(done.stdout) == 2500 * 40_000 and watch.poll() is None
 
 
 @unless_sanitized("UBSan needs a descriptor to check a virtual call")
@@ -85,8 +85,8 @@ def test_a_hundred_thousand_jobs_queue_in_a_kilobyte_each_with_few_descriptors(d
 
 @uses_real_memory
 def test_a_job_that_writes_a_lot_to_a_stalled_reader_costs_no_memory(daemon):
-    running = daemon.start({"max_output": "1GiB"})
-    job = running.submit("--", "head", "-c", "500M", "/dev/zero")
+    running = daemon.start({"max_output": "2GiB"})
+    job = running.submit("--", "head", "-c", "500M" if daemon.store else "2G", "/dev/zero")
     running.spawn("logs", "-f", job)
     running.ctl("wait", job)
     assert running.memory("VmHWM") < 64 << 20

@@ -3,6 +3,7 @@
 import time
 
 from machine import CONFIG
+from manual import shown
 
 
 def test_after_the_install_it_is_running_and_runs_jobs_as_their_own_account(vm):
@@ -104,12 +105,12 @@ def test_an_upgrade_leaves_a_busy_daemon_running_and_restarts_an_idle_one(vm):
     assert vm.unit("MainPID") not in (daemon, "0")
 
 
-def test_a_few_commands_let_a_remote_client_in(vm):
-    vm.run(f"""poold --system --make-certificate localhost > /tmp/ca.pem 2>/dev/null
-               sed -i 's/^#listen/listen/' {CONFIG}; systemctl restart poold
-               poolctl token create ann --role run > /tmp/token; echo 127.0.0.1 localhost > /etc/hosts""")
-    vm.run("poolctl server add far localhost:7411 --ca /tmp/ca.pem --token-file /tmp/token", user="ann")
-    assert vm.run("poolctl --server far run -- id -un", user="ann") == "poold-job"
+def test_the_manuals_commands_let_a_remote_client_in(vm):
+    vm.run(f"""cd /home/ann; sed -i 's/^#listen/listen/' {CONFIG}
+               echo 127.0.0.1 build.example.org > /etc/hosts
+               {shown("operating.md Remote clients 1")} chown ann build.pem ci.token""")
+    assert "Linux" in vm.run("cd; " + shown("operating.md Remote clients 2"), user="ann")
+    assert vm.run("poolctl --server build run -- id -un", user="ann") == "poold-job"
 
 
 def test_removal_stops_it_and_keeps_the_jobs_and_purging_does_not(vm):
@@ -121,3 +122,11 @@ def test_removal_stops_it_and_keeps_the_jobs_and_purging_does_not(vm):
     vm.run("dpkg -P poold")
     assert vm.run("ls -d /var/lib/poold /etc/poold /etc/systemd/system/*/poold* 2>/dev/null", status=2) == ""
     vm.install()
+
+
+def test_the_manuals_commands_install_it(vm):
+    vm.write("/tmp/scripts/package", "echo /root/poold.deb")
+    vm.run("dpkg -P poold; useradd -m cat; chmod +x /tmp/scripts/package")
+    as_root = 'cd /tmp; USER=cat; sudo() { "$@"; }\n'
+    assert "(poold-job)" in vm.run(as_root + shown("operating.md Installing 1"))
+    assert "(poold-job)" in vm.run(shown("operating.md Installing 1").splitlines()[-1], user="cat")
