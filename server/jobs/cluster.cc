@@ -36,11 +36,13 @@ Result<> Cluster::begin_turn() {
 // Its clients are sent away as well, so that they can go to another node.
 void Cluster::mind_lease() {
   const std::uint64_t former = std::exchange(term_, parts_.store.lease_term());
-  if (former == term_ || former == 0) return;
+  if (former == term_) return;
+  away_until_ = deadline_after(parts_.store.lease_length() / 2);
+  if (former == 0) return;
   spdlog::error("this node could not renew its lease in time, and stops its jobs");
   in_touch_since_ = Deadline::clock::now();
   for (const JobPtr& job : parts_.ledger.running()) {
-    if (!job->runs_here) continue;
+    if (!job->runs_here || !job->is_at_work) continue;
     parts_.supervisor.stop(job, v1::JOB_STATE_LOST, "its node lost its lease while it ran");
     job->stop.request_stop();  // It cannot wait for the commit.
   }
@@ -48,6 +50,8 @@ void Cluster::mind_lease() {
   parts_.waiting_room.withdraw_all(nullptr, why);
   parts_.ledger.refuse_all(why);
 }
+
+bool Cluster::has_been_away() const { return !has_lease() || Deadline::clock::now() < away_until_; }
 
 void Cluster::hear(News news) {
   try {

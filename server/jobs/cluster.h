@@ -45,6 +45,8 @@ class Cluster {
   /// has acted on it, or has had long enough to.
   void when_all_have_heard(Task done);
   [[nodiscard]] bool has_lease() const { return term_ != 0; }
+  /// Until a moment after it has its lease again. What it reads from clients then may be old.
+  [[nodiscard]] bool has_been_away() const;
 
  private:
   void mind_lease();
@@ -56,6 +58,7 @@ class Cluster {
   const Parts parts_;
   std::uint64_t term_ = parts_.store.lease_term();
   Deadline in_touch_since_ = Deadline::clock::now();
+  Deadline away_until_;
   std::atomic<bool> wants_turn_ = false;
   bool must_report_ = false;
   std::string last_report_;

@@ -29,7 +29,7 @@ Engine::Engine(const Parts& parts, const Config& config)
       ledger_(store_, writer_, parts.output_dir,
               [this](const JobPtr& job) { timetable_.consider(job); }),
       disk_(parts.output_dir),
-      waiting_room_(ledger_, writer_),
+      waiting_room_(store_, ledger_, writer_),
       timetable_(store_, ledger_, writer_),
       supervisor_(store_, ledger_, waiting_room_, writer_, disk_),
       pools_(
@@ -105,6 +105,8 @@ void Engine::begin_turn() {
 
 void Engine::commit() {
   waiting_room_.seat_admitted();
+  if (auto& drained = ledger_.other_changes().drained; !drained.empty())
+    drained = lifecycle_.drained();
   Result<> committed = cluster_ ? cluster_->end_turn() : ledger_.commit();
   disk_.look_again();
   if (!committed && committed.error().reason() == v1::ERROR_REASON_DISK_FULL &&
@@ -151,8 +153,8 @@ void Engine::shutdown(bool whole_queue) {
 void Engine::shutdown_now(bool whole_queue, Reply<std::vector<std::uint64_t>> reply) {
   post(std::move(reply), [this, whole_queue](const auto& answer) {
     if (whole_queue) ledger_.check_store().value();
-    ledger_.on_commit(
-        [answer, drained = lifecycle_.shutdown_now(whole_queue || !cluster_)] { answer(drained); });
+    lifecycle_.shutdown_now(whole_queue || !cluster_);
+    ledger_.on_commit([this, answer] { answer(lifecycle_.drained()); });
   });
 }
 

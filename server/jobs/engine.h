@@ -97,6 +97,7 @@ class Engine {
     });
   }
   JobPtr cancel_one(std::uint64_t id, const Caller& caller);
+  void abandon(std::vector<JobPtr> jobs);
   void start(const Config& config);
   void when_all_have_heard(Task done);
   void begin_turn();

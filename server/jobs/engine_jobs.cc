@@ -51,15 +51,31 @@ void Engine::leave(std::shared_ptr<Subscriber> subscriber) {
     // Last first, so that none is let into the room that another gives up.
     std::ranges::sort(jobs, std::greater(),
                       [](const JobPtr& job) { return std::pair(job->wait, job->id()); });
+    std::vector<JobPtr> abandoned;
     for (const JobPtr& job : jobs) {
       const bool cancels = Herald::unsubscribe(*job, *subscriber);
       if (job->wait == WaitId::kNone) {
-        if (cancels) supervisor_.cancel(job, "its client went away");
+        if (cancels) abandoned.push_back(job);
       } else if (job->subscriptions.empty()) {
         waiting_room_.withdraw(job, {});
       }
     }
+    // A client that gave up on this node while it was frozen may have gone on with another.
+    if (!abandoned.empty() && !(cluster_ && cluster_->has_been_away()))
+      abandon(std::move(abandoned));
   });
+}
+
+// Until that has been committed, since another node's news of a job would undo it.
+void Engine::abandon(std::vector<JobPtr> jobs) {
+  for (const JobPtr& job : jobs) {
+    if (!job->withdrawn) supervisor_.cancel(job, "its client went away");
+  }
+  ledger_.on_commit([] {},
+                    [this, jobs = std::move(jobs)](const Error&) {
+                      writer_.post_at(deadline_after(std::chrono::milliseconds(100)),
+                                      [this, jobs] { abandon(jobs); });
+                    });
 }
 
 // Returns the job, which has the cancellation if it is one of the ledger's. Throws Failure.

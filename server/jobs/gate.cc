@@ -17,7 +17,7 @@ void require_within_ceilings(const Job& job, const PoolConfig& pool) {
                    fmt::format("only the role admin may ask for more than the pool's {} of {}",
                                name, show(ceiling))));
   };
-  require(job.timeout, pool.timeout.value_or(Duration::zero()), "timeout", format_duration);
+  require(job.timeout(), pool.timeout.value_or(Duration::zero()), "timeout", format_duration);
   if (!job.has_limits) return;
   const v1::Limits wanted = job.spec().limits();
   require(wanted.memory_bytes(), pool.limits.memory_bytes(), "memory", format_size);
@@ -116,6 +116,7 @@ void Gate::displace_oldest(const JobPtr& job, Task task) {
   for (const Task& oldest : evicted) {
     const JobPtr& victim = job_of(oldest);
     waiting_room_.seat(victim);
+    if (victim->withdrawn) continue;
     discard(victim, "a newer job took its place in the queue");
     ledger_.on_commit([] {},
                       [this, victim](const Error&) {

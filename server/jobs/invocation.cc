@@ -68,7 +68,8 @@ Invocation invocation_of(const Run& run, const PoolConfig& pool) {
 }
 
 std::optional<Duration> timeout_of(const StoredJob& job, const PoolConfig& pool) {
-  return job.timeout == Duration::zero() ? pool.timeout : job.timeout;
+  const Duration own = job.timeout();
+  return own == Duration::zero() ? pool.timeout : own;
 }
 
 Program program_of(const std::string& name, const PoolConfig& pool) {

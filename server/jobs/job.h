@@ -33,10 +33,15 @@ struct Job : StoredJob, std::enable_shared_from_this<Job> {
   Ticket ticket = Ticket::kNone;  ///< Its place in the queue, which it keeps if it is put back.
   WaitId wait = WaitId::kNone;    ///< Set while it is in the waiting room.
 
-  bool stored = false;     ///< Some version of it has been committed.
-  bool changed = false;    ///< `status` is ahead of the store.
-  bool withdrawn = false;  ///< It was refused after all, and must not run.
-  bool runs_here = false;  ///< From its start on this node until that attempt's end is committed.
+  // As bits, which lets a job fit a block of 512 bytes.
+  bool stored : 1 = false;     ///< Some version of it has been committed.
+  bool changed : 1 = false;    ///< `status` is ahead of the store.
+  bool withdrawn : 1 = false;  ///< It was refused after all, and must not run.
+  bool resumes : 1 = false;    ///< See SubmitStreamRequest.resume.
+  bool runs_here : 1 =
+      false;  ///< From its start on this node until that attempt's end is committed.
+  bool is_at_work : 1 =
+      false;  ///< Within that: from its clearance until only its output is left to send.
   std::uint8_t fence = 0;  ///< Goes up when an attempt is taken away from this node.
   std::atomic<Claim> claim = Claim::kUnstored;
 

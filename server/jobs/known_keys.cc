@@ -22,25 +22,6 @@ std::string first_difference(const StoredJob& one, const StoredJob& other) {
   return std::string(different.front().first);
 }
 
-void require_same(const StoredJob& known, const Job& resent) {
-  if (resent.is_blank_retry && known.status.retry_of() == resent.status.retry_of()) return;
-  std::string difference;
-  if (known.environment != resent.environment) {
-    difference = "environment, at " + in_quotes(first_difference(known, resent));
-  }
-  if (known.input != resent.input) difference = resent.is_call ? "payload" : "stdin";
-  if (!google::protobuf::util::MessageDifferencer::Equals(known.spec(), resent.spec())) {
-    difference = "command, directory or options";
-  }
-  if (difference.empty()) return;
-  const std::uint64_t id = known.status.id();
-  throw Failure(make_error(
-      v1::ERROR_REASON_KEY_CONFLICT,
-      fmt::format("the key {} belongs to {}, which differs from this one in its {}",
-                  in_quotes(resent.key()),
-                  id == 0 ? "a job that waits for room" : fmt::format("job {}", id), difference)));
-}
-
 void require_original_not_expired(const Submission& resent, const History& history) {
   if (history.highest_expired_id <= resent.last_heard_id) return;
   const Duration time = *resent.first_sent_ago;
@@ -66,11 +47,30 @@ v1::Job latest_retry_of(std::uint64_t id, Store& store) {
 
 }  // namespace
 
+void require_same(const StoredJob& known, const Job& resent) {
+  if (resent.is_blank_retry && known.status.retry_of() == resent.status.retry_of()) return;
+  std::string difference;
+  if (known.environment != resent.environment) {
+    difference = "environment, at " + in_quotes(first_difference(known, resent));
+  }
+  if (known.input != resent.input) difference = resent.is_call ? "payload" : "stdin";
+  if (!google::protobuf::util::MessageDifferencer::Equals(known.spec(), resent.spec())) {
+    difference = "command, directory or options";
+  }
+  if (difference.empty()) return;
+  const std::uint64_t id = known.status.id();
+  throw Failure(make_error(
+      v1::ERROR_REASON_KEY_CONFLICT,
+      fmt::format("the key {} belongs to {}, which differs from this one in its {}",
+                  in_quotes(resent.key()),
+                  id == 0 ? "a job that waits for room" : fmt::format("job {}", id), difference)));
+}
+
 bool answer_known_key(const Submission& submission, Store& store, Ledger& ledger) {
   Job& job = *submission.job;
   if (job.key().empty()) return false;
   if (const JobPtr unstored = ledger.find_key(submission.job)) {
-    if (!submission.resume) require_same(*unstored, job);
+    if (!job.resumes) require_same(*unstored, job);
     ledger.herald().subscribe(*unstored, submission.subscription);
     return true;
   }
@@ -79,7 +79,7 @@ bool answer_known_key(const Submission& submission, Store& store, Ledger& ledger
     if (submission.first_sent_ago) require_original_not_expired(submission, store.history());
     return false;
   }
-  if (!submission.resume) {
+  if (!job.resumes) {
     require_same(store.load(*id, Store::Detail::kEverything), job);
     ledger.subscribe(*id, submission.subscription);
     return true;

@@ -60,7 +60,8 @@ void Ledger::catch_up() {
 }
 
 void Ledger::overwrite(const JobPtr& job, v1::Job status) {
-  if (std::exchange(job->changed, false)) std::erase(changed_, job);
+  if (job->changed) std::erase(changed_, job);
+  job->changed = false;
   leave_state(*job);
   job->status = std::move(status);
   job->claim = Claim::kWriter;
@@ -127,7 +128,8 @@ void Ledger::enter_state(const JobPtr& job, bool is_recovered) {
 }
 
 void Ledger::touch(const JobPtr& job) {
-  if (!std::exchange(job->changed, true)) changed_.push_back(job);
+  if (!job->changed) changed_.push_back(job);
+  job->changed = true;
 }
 
 void Ledger::subscribe(std::uint64_t id, Subscription subscription) {
@@ -202,7 +204,8 @@ void Ledger::tell_of(const JobPtr& job) {
   herald_.publish(*job);
   const bool has_finished = is_final(job->state());
   if (!has_finished && job->state() != v1::JOB_STATE_SCHEDULED) return;
-  if (std::exchange(job->runs_here, false) && job->output) job->output->remove_copies();
+  if (job->runs_here && job->output) job->output->remove_copies();
+  job->runs_here = false;
   if (job->output && job->output->is_sealed()) job->output = nullptr;
   if (has_finished) jobs_.erase(job->id());
   on_settled_(job);

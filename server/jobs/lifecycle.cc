@@ -48,12 +48,19 @@ void Lifecycle::stop_starting() {
   pools_.shut_down(false);
 }
 
-std::vector<std::uint64_t> Lifecycle::shutdown_now(bool drains) {
+void Lifecycle::shutdown_now(bool drains) {
   stop_starting();
   if (drains) drain();
   stop_running(v1::JOB_STATE_CANCELLED, "the daemon was shut down while it ran");
   spdlog::info("shutting down now: {} jobs drained", drained_.size());
-  return drained_;
+}
+
+std::vector<std::uint64_t> Lifecycle::drained() const {
+  std::vector<std::uint64_t> ids;
+  for (const JobPtr& job : drained_) {
+    if (job->state() == v1::JOB_STATE_DRAINED && !job->withdrawn) ids.push_back(job->id());
+  }
+  return ids;
 }
 
 // The ledger has all that the executors gave up, and also what a worker had taken but not started.
@@ -68,12 +75,13 @@ void Lifecycle::drain() {
     return std::tuple(std::string_view(job->pool->name()), -std::int64_t{job->priority},
                       job->ticket);
   });
+  std::erase_if(drained_, [](const JobPtr& job) { return job->state() != v1::JOB_STATE_DRAINED; });
   queued.insert(queued.end(), scheduled.begin(), scheduled.end());
   for (const JobPtr& job : queued) {
     ledger_.move(job, v1::JOB_STATE_DRAINED);
-    drained_.push_back(job->id());
+    drained_.push_back(job);
   }
-  ledger_.other_changes().drained = drained_;
+  ledger_.other_changes().drained = drained();
 }
 
 void Lifecycle::stop_running(v1::JobState state, const std::string& why) {

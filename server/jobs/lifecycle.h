@@ -26,9 +26,11 @@ class Lifecycle {
 
   /// Runs what is queued, then stops.
   void shutdown();
-  /// Cancels the running jobs. If it `drains`, returns the others, now DRAINED: the queued ones in
-  /// the order of the queues, then the scheduled ones.
-  std::vector<std::uint64_t> shutdown_now(bool drains);
+  /// Cancels the running jobs. If it `drains`, the others become DRAINED.
+  void shutdown_now(bool drains);
+  /// The queued ones in the order of the queues, then the scheduled ones. Until they are committed,
+  /// another node may still take some.
+  [[nodiscard]] std::vector<std::uint64_t> drained() const;
   /// Keeps the queued jobs for the next start, and lets the running ones finish.
   void stop_starting();
   /// Stops the jobs that run here, which will end in `state`.
@@ -51,7 +53,7 @@ class Lifecycle {
   const std::function<void(Phase)> announce_;
   Phase phase_ = Phase::kServing;
   std::size_t terminated_pools_ = 0;
-  std::vector<std::uint64_t> drained_;
+  std::vector<JobPtr> drained_;
 };
 
 }  // namespace poold

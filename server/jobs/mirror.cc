@@ -127,7 +127,7 @@ void Mirror::overwrite(const JobPtr& job, News::OfJob& news) {
   }
   if (job->runs_here) fence_off(*job);
   if (job->state() == JOB_STATE_QUEUED) job->pool->take_back(*job);
-  if (job->state() == JOB_STATE_SCHEDULED) timetable_.forget(*job);
+  timetable_.forget(*job);  // Even one that has ended here, as that was never committed.
   job->small_output =
       news.output ? std::make_unique<SmallOutput>(std::move(*news.output)) : nullptr;
 

@@ -11,7 +11,6 @@ struct Submission {
   JobPtr job;  ///< From make_job().
   Subscription subscription;
   bool wait_for_room = false;
-  bool resume = false;
   std::optional<Duration> first_sent_ago = {};  ///< Set if it is being sent again.
   std::uint64_t last_heard_id = 0;
 };

@@ -155,13 +155,16 @@ void Supervisor::start(JobPtr job, std::promise<std::optional<Clearance>> answer
     answer.set_value({});
     return;
   }
-  if (!make_ready(*job)) {
+  // If the answer to its first commit were lost, it would be found running though it never ran.
+  const bool is_too_new = ledger_.is_shared() && !job->stored;
+  if (is_too_new || !make_ready(*job)) {
     writer_.post_at(
-        deadline_after(std::chrono::milliseconds(100)),
+        deadline_after(std::chrono::milliseconds(is_too_new ? 0 : 100)),
         [this, job, answer = std::move(answer)]() mutable { start(job, std::move(answer)); });
     return;
   }
   const bool is_hasty = may_start_within_turn(*job);
+  job->is_at_work = is_hasty;
   job->stop = {};
   begin(job, Time::clock::now());
   Clearance clearance{.run = {.job = job, .attempt = job->status.attempts(), .fence = job->fence},
@@ -175,6 +178,7 @@ void Supervisor::start(JobPtr job, std::promise<std::optional<Clearance>> answer
   }
   ledger_.on_commit([clearance = std::move(clearance), answer = std::move(answer)]() mutable {
     const bool stands = !clearance.run.job->withdrawn && !clearance.run.is_fenced_off();
+    if (stands) clearance.run.job->is_at_work = true;
     answer.set_value(stands ? std::optional(std::move(clearance)) : std::nullopt);
   });
 }

@@ -19,6 +19,7 @@ Result<> Uploads::finish(const Run& run, std::shared_ptr<Output> output) {
   Finishing finishing{.run = run, .output = std::move(output), .done = {}};
   std::future<Result<>> done = finishing.done.get_future();
   writer_.post([this, finishing = std::move(finishing)]() mutable {
+    if (!finishing.run.is_fenced_off()) finishing.run.job->is_at_work = false;
     finishing_.push_back(std::move(finishing));
   });
   return done.get();

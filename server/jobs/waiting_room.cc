@@ -1,8 +1,10 @@
 #include "server/jobs/waiting_room.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/limits.h"
+#include "server/jobs/known_keys.h"
 #include "server/jobs/pool.h"
 
 namespace poold {
@@ -27,29 +29,55 @@ bool WaitingRoom::enter(const JobPtr& job) {
     return static_cast<bool>(waiting.admission);
   }
   job->wait = waiting.id;
-  lines_[job->pool].emplace(job->wait, job);
+  lines_[job->pool].emplace(job->wait, Waiter{job, ledger_.is_shared() ? store_.last_id() : 0});
   bytes_.add(*job);
   return true;
 }
 
 void WaitingRoom::seat(const JobPtr& job) {
-  if (job->id() != 0 || job->withdrawn) return;
   // A pool admits in order, and admits a newcomer only when nobody is waiting.
-  for (Line& line = lines_[job->pool]; !line.empty() && job->id() == 0;) {
-    const JobPtr ahead = line.begin()->second;
-    leave(*ahead);
-    ledger_.accept(ahead);
+  while (job->id() == 0 && !job->withdrawn) {
+    const Line& line = lines_[job->pool];
+    if (line.empty()) return ledger_.accept(job);
+    const Waiter ahead = line.begin()->second;
+    if (yields_key(ahead)) continue;
+    leave(*ahead.job);
+    ledger_.accept(ahead.job);
   }
-  if (job->id() == 0) ledger_.accept(job);
 }
 
-void WaitingRoom::seat_admitted() {
-  std::vector<JobPtr> admitted;
-  {
-    const MutexLock lock(mutex_);
-    admitted.swap(admitted_);
+// Only this node has known of its key while it waited.
+bool WaitingRoom::yields_key(const Waiter& waiter) {
+  const JobPtr& job = waiter.job;
+  if (!ledger_.is_shared() || job->key().empty()) return false;
+  Result<std::uint64_t> holder =
+      attempt([&] { return store_.find_key(job->caller, job->key()).value_or(0); });
+  if (holder && holder.value() <= waiter.last_id) return false;
+  const std::vector<Subscription> subscriptions = std::exchange(job->subscriptions, {});
+  withdraw(job, {});
+  for (const Subscription& subscription : subscriptions) {
+    subscription.subscriber->jobs.erase(job.get());
+    const Result<> answered = attempt([&] {
+      if (!job->resumes)
+        require_same(store_.load(holder.value(), Store::Detail::kEverything), *job);
+      ledger_.subscribe(holder.value(), subscription);
+    });
+    if (!answered) subscription.refuse(answered.error());
   }
-  for (const JobPtr& job : admitted) seat(job);
+  return true;
+}
+
+// One that yields its key makes room for the next.
+void WaitingRoom::seat_admitted() {
+  while (true) {
+    std::vector<JobPtr> admitted;
+    {
+      const MutexLock lock(mutex_);
+      admitted.swap(admitted_);
+    }
+    for (const JobPtr& job : admitted) seat(job);
+    if (std::ranges::none_of(admitted, [](const JobPtr& job) { return job->withdrawn; })) return;
+  }
 }
 
 void WaitingRoom::withdraw(const JobPtr& job, const Error& why) {
@@ -61,7 +89,7 @@ void WaitingRoom::withdraw_all(const Pool* pool, const Error& why) {
   for (auto& [owner, line] : lines_) {
     // From the back, or each withdrawal would offer its place to the next.
     while ((pool == nullptr || pool == owner) && !line.empty()) {
-      withdraw(JobPtr(line.rbegin()->second), why);
+      withdraw(JobPtr(line.rbegin()->second.job), why);
     }
   }
 }

@@ -14,7 +14,8 @@ namespace poold {
 /// of that later, and perhaps out of order, so this mirrors the line to give ids in order.
 class WaitingRoom {
  public:
-  WaitingRoom(Ledger& ledger, Writer& writer) : ledger_(ledger), writer_(writer) {}
+  WaitingRoom(Store& store, Ledger& ledger, Writer& writer)
+      : store_(store), ledger_(ledger), writer_(writer) {}
 
   [[nodiscard]] bool can_hold(const Job& job) const;
 
@@ -22,7 +23,8 @@ class WaitingRoom {
   bool enter(const JobPtr& job);
 
   /// Accepts a job that its pool has admitted, and before it those that were ahead in line.
-  /// Does nothing for one that is already accepted, or withdrawn.
+  /// Does nothing for one that is already accepted, or withdrawn. One whose key another node has
+  /// stored meanwhile is withdrawn, and its subscribers hear of that job instead.
   void seat(const JobPtr& job);
 
   /// Seats all that have been admitted. It ends every turn, so that no other node is given the same
@@ -34,10 +36,16 @@ class WaitingRoom {
   void withdraw_all(const Pool* pool, const Error& why);
 
  private:
-  using Line = std::map<WaitId, JobPtr>;
+  struct Waiter {
+    JobPtr job;
+    std::uint64_t last_id = 0;  // Of the store, when it began to wait.
+  };
+  using Line = std::map<WaitId, Waiter>;
 
+  bool yields_key(const Waiter& waiter);
   void leave(Job& job);
 
+  Store& store_;
   Ledger& ledger_;
   Writer& writer_;
   std::map<const Pool*, Line> lines_;

@@ -114,6 +114,7 @@ class SubmitStream {
         continue;
       }
       const JobPtr& job = made.value();
+      job->resumes = request.resume();
       const bool is_first_to_share =
           batch.empty() || batch.back().job->environment != job->environment;
       const std::size_t bytes = is_first_to_share ? JobBytes::of(*job) : job->bytes();
@@ -121,7 +122,6 @@ class SubmitStream {
           {.job = job,
            .subscription = expect(request, job->is_blank_retry ? kBytesForAStoredJob : bytes),
            .wait_for_room = request.wait_for_room(),
-           .resume = request.resume(),
            .last_heard_id = request.last_heard_id()});
       if (request.has_first_sent_ago())
         batch.back().first_sent_ago = from_proto(request.first_sent_ago());

@@ -20,9 +20,9 @@ void StoredJob::set_spec(const v1::JobSpec& spec) {
   has_limits = spec.has_limits();
   has_labels = !spec.labels().empty();
   has_schedule = spec.due_case() != v1::JobSpec::DUE_NOT_SET || !spec.after().empty();
+  has_timeout = spec.has_timeout();
   has_queue_timeout = spec.has_queue_timeout();
   max_attempts = static_cast<std::uint8_t>(std::max(spec.max_attempts(), 1U));
-  timeout = from_proto(spec.timeout());
 }
 
 v1::JobSpec StoredJob::spec() const {

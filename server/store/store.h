@@ -36,19 +36,23 @@ struct StoredJob {
   bool has_limits = false;
   bool has_labels = false;
   bool has_schedule = false;  ///< A delay, a time or dependencies.
+  bool has_timeout = false;
   bool has_queue_timeout = false;
   std::uint8_t max_attempts = 1;
   int priority = 0;
-  Duration timeout{};  ///< Zero if it has none of its own.
+  std::uint32_t absent_input_bytes = 0;  ///< The length of an input that is only in a shared store.
 
   std::string caller;
   std::shared_ptr<const Environment> environment;
   std::string input;
-  std::uint32_t absent_input_bytes = 0;  ///< The length of one that is only in a shared store.
 
   [[nodiscard]] std::size_t input_bytes() const { return input.size() + absent_input_bytes; }
   void set_spec(const v1::JobSpec& spec);
   [[nodiscard]] v1::JobSpec spec() const;
+  /// Zero if it has none of its own.
+  [[nodiscard]] Duration timeout() const {
+    return has_timeout ? from_proto(spec().timeout()) : Duration::zero();
+  }
   /// The status and the spec together.
   [[nodiscard]] v1::Job summary() const;
   /// The same with the spec's `env` put back.

@@ -13,20 +13,24 @@ class Cable:
         self.port = self.listener.getsockname()[1]
         self.whole = threading.Event()
         self.whole.set()
-        self.cut_at = None
+        self.cut_at, self.drops, self.is_plugged_in = None, False, True
         self.is_closed = False
         self.threads = [threading.Thread(target=self.accept)]
         self.threads[0].start()
 
-    def cut(self, after_sending=None):
-        """Nothing more gets through, and neither end is told: now, or once the client has sent this."""
-        self.cut_at = after_sending
-        if not after_sending:
+    def cut(self, after_sending=None, instead_of=None):
+        """Nothing more gets through, and neither end is told: now, or when the client sends this."""
+        self.cut_at, self.drops = after_sending or instead_of, bool(instead_of)
+        if not self.cut_at:
             self.whole.clear()
+
+    def unplug(self):
+        """Ends each connection as soon as it is used."""
+        self.is_plugged_in = False
 
     def mend(self):
         """What was held up arrives, late."""
-        self.cut_at = None
+        self.cut_at, self.is_plugged_in = None, True
         self.whole.set()
 
     def accept(self):
@@ -42,10 +46,12 @@ class Cable:
             while not self.is_closed:
                 for source in select.select([client, server], [], [], 0.1)[0]:
                     self.whole.wait()
-                    if not (data := source.recv(1 << 16)):
+                    if not (data := source.recv(1 << 16)) or not self.is_plugged_in:
                         return
                     if source is client and self.cut_at and self.cut_at in data:
                         self.whole.clear()
+                        if self.drops:
+                            return
                     (server if source is client else client).sendall(data)
 
     def close(self):

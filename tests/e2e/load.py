@@ -61,7 +61,8 @@ def checked_load(daemon):
     print(f"{len(jobs)} jobs: {dict(states)}")
 
     assert len(by_name) == len(jobs), "a resend made a second job"
-    assert set(states) <= {"SUCCEEDED", "LOST"} and max(starts.values()) == 1
+    assert set(states) <= {"SUCCEEDED", "LOST"}, [job for job in jobs if job["error"]]
+    assert max(starts.values()) == 1
     succeeded = {name for name, job in by_name.items() if state_of(job) == "SUCCEEDED"}
     has_output = {name for name, job in by_name.items() if job["stdout_bytes"] != "0"}
     assert succeeded <= has_output <= set(starts)

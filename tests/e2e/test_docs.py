@@ -127,7 +127,7 @@ def test_a_command_in_the_text_or_in_the_help_has_only_words_that_poolctl_knows(
     helped = [daemon.ctl(name, "--help").out for name in known_after() if not name.startswith("-")]
     commands = [*re.findall(r"(?<=[|\n]) +(poolctl [^|\n]+)", "".join(helped)),
                 *(command for page in PAGES for command in commands_in_text(page))]
-    assert len(commands) > 40
+    assert {"poolctl wait 17 18", "poolctl COMMAND --help"} <= set(commands)  # One from each.
     for command in set(commands) - {"poolctl COMMAND --help"}:
         words = command.split(" -- ")[0].split()[1:]
         assert set(words) & set(known_after()), command
@@ -136,7 +136,7 @@ def test_a_command_in_the_text_or_in_the_help_has_only_words_that_poolctl_knows(
 
 def test_every_link_leads_somewhere():
     for page in PAGES:
-        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)# ]*)#?([^) ]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"
             if anchor:

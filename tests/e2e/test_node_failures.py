@@ -1,6 +1,7 @@
 """Several daemons on one database, while a node, its link or the database fails."""
 
 import contextlib
+import json
 import signal
 import subprocess
 
@@ -51,6 +52,10 @@ def await_down(observer, name):
 
 def await_serving(node):
     eventually(lambda: node.ctl("call", "echo", status=None).returncode == 0, "the node to recover")
+
+
+def await_outage(node):
+    eventually(lambda: "cannot use its database" in node.stats()["problem"], "the node to miss its database")
 
 
 def await_more_work(node):
@@ -208,3 +213,51 @@ def test_a_node_whose_database_has_gone_back_in_time_exits(running):
     running.sql("UPDATE journal SET stamp = stamp / 2")
     assert running.exit_status() == 1 and "has lost commits" in running.log()
     assert running.start().call("again", handler="echo").out == "again"
+
+
+def test_a_drain_whose_first_commit_fails_leaves_out_what_another_node_took(three, cable):
+    a, b, _ = three
+    b.ctl("pause")
+    taken = b.submit("--", "true")
+    b.submit("--delay", "1h", "--", "echo")
+    cable.cut(instead_of=b"DELETE FROM last_drain")
+    drain = a.spawn("shutdown-now", "--whole-queue")
+    eventually(lambda: not cable.whole.is_set())
+    b.ctl("resume", "--node", "b")
+    b.ctl("wait", taken)
+    cable.mend()
+    given_back = [json.loads(line) for line in drain.stdout]
+    assert [spec["command"]["argv"] for spec in given_back] == [["echo"]] and b.json("drained") == given_back
+
+
+def test_a_client_that_leaves_a_cut_off_node_has_its_job_cancelled_afterwards(database, cable, nodes):
+    store = database.new_database()
+    a, b = nodes("", "", stores=(store.replace(f":{database.port}/", f":{cable.port}/"), store))
+    a.ctl("pause", "--node", "a")
+    first, second = b.submit("--delay", "1h", "--", "true"), b.occupy()
+    clients = [a.spawn("run", "--after", first, "--after", second, "--", "true"),
+               a.spawn("run", "--after", second, "--", "sleep", 600)]
+    b.await_stats(scheduled_count=3)
+    cable.unplug()
+    await_outage(a)
+    for client in clients:
+        client.kill()
+        client.wait()
+    b.open_gate()
+    b.ctl("wait", second)
+    cable.mend()
+    eventually(lambda: b.states().count("CANCELLED") == 2)
+    await_serving(a)
+
+
+def test_a_job_that_ends_well_during_a_long_outage_keeps_its_outcome_and_output(database, nodes):
+    a, = nodes(LEASE, stores=[database.new_database()])
+    job = a.submit("--shell", "--", "echo $$ > pid; until [ -e gate ]; do sleep 0.02; done; seq 99999")
+    a.await_line("pid")
+    database.stop()
+    a.open_gate()
+    eventually(lambda: "could not renew its lease" in a.log())
+    database.start()
+    await_serving(a)
+    a.ctl("wait", job)
+    assert a.ctl("logs", "--tail", 1, job).out == "99999\n"

@@ -231,6 +231,8 @@ def test_a_newer_schema_is_refused(running):
     ("mysql://here/jobs", 78, "expected a URL"),
     ("postgresql://ann:hunter2@127.0.0.1/jobs", 78, "every account can read this file"),
     ("postgresql://ann:hunter2%@127.0.0.1/jobs", 78, "no URL that PostgreSQL knows"),
+    ("postgresql://ann:hunter2/x@127.0.0.1/jobs", 78, "%2F"),
+    ("postgresql://ann:x@hunter2@127.0.0.1/jobs", 78, "%40"),
     ("{store}x", 1, "does not exist")])
 def test_a_bad_store_gets_a_message_without_its_password(daemon, url, status, message):
     daemon.configure(f'store = "{url.format(store=daemon.store)}"')
@@ -254,3 +256,17 @@ def test_a_client_takes_the_next_address_only_if_that_has_the_same_store(nodes, 
     a.ctl("server", "add", "both", addresses_of(a, b))
     assert a.submit("--server", "both", "--", "true") == 3
     assert a.ctl("server", "list").out.count("unix:") == 2
+
+
+@pytest.mark.parametrize("word, status", [("same", 0), ("other", 64)])
+def test_a_key_that_waits_for_room_on_two_nodes_makes_one_job(nodes, word, status):
+    a, b = nodes(*["pools.default.queue_capacity = 1"] * 2)
+    a.ctl("pause")
+    a.submit("--", "true")
+    clients = [a.spawn("--server", addresses_of(node), "submit", "--wait-for-room", "--key", "k", "echo", said)
+               for node, said in ((a, "same"), (b, word))]
+    a.await_stats(waiting_count=2)
+    a.ctl("resume")
+    assert sorted(client.wait() for client in clients) == [0, status]
+    assert {client.stdout.read() for client in clients} - {b""} == {b"2\n"}
+    assert len(a.states()) == len(b.states()) == 2

@@ -52,15 +52,24 @@ Error error_of(const PGresult* result) {
   return make_error(v1::ERROR_REASON_INTERNAL, "the store failed: " + why);
 }
 
+// libpq would take part of a password with '@' or '/' for a host or a port, and name that in
+// errors.
+bool has_stray_at(std::string_view url) {
+  url.remove_prefix(url.find("://") + 3);
+  const std::size_t end_of_account = url.find_first_of("@/");
+  const std::size_t at = url.substr(0, url.find('?', end_of_account)).rfind('@');
+  return at != std::string_view::npos && at != end_of_account;
+}
+
 }  // namespace
 
 // libpq's own complaint could quote the password.
 bool check_url(const std::string& url) {
   const Owned<PQconninfoOption> options(PQconninfoParse(url.c_str(), nullptr), PQconninfoFree);
-  if (!options) {
+  if (!options || has_stray_at(url)) {
     throw Failure(invalid_argument(
         "store is no URL that PostgreSQL knows; check the names after its '?', and write a '%', "
-        "'@' or '/' in a name as %25, %40 or %2F"));
+        "'@' or '/' in a name or password as %25, %40 or %2F"));
   }
   for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
     if (option->val != nullptr && std::string_view(option->keyword).ends_with("password"))
