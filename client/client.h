@@ -37,6 +37,7 @@ class Client {
   explicit Client(Endpoint endpoint = {}, Duration patience = Patience::kDefault);
 
   [[nodiscard]] const Endpoint& endpoint() const;
+  [[nodiscard]] Patience patience() const { return {patience_, endpoint()}; }
   /// Whether the daemon is this user's own. While it has no socket, that cannot be told.
   Result<bool> is_personal() const;
 

@@ -89,7 +89,7 @@ void OpenJobs::fill(v1::SubmitStreamRequest& request) {
 
 bool OpenJobs::sends_again(std::uint64_t index, const Error& refusal) {
   // Work that has begun waits for the restart. Work that has not is better taken elsewhere.
-  if (is_outage(refusal) && (last_heard_id_ != 0 || has_fallbacks_)) {
+  if (is_outage(refusal) && (last_heard_id_ != 0 || has_fallbacks_ || !jobs_.at(index).spec)) {
     turned_away_ = refusal;
     return true;
   }

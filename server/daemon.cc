@@ -113,7 +113,7 @@ class Daemon {
 
  private:
   template <class T>
-  std::function<void(T)> on_main(std::function<void(T)> action) {
+  std::function<void(T)> on_main(const std::function<void(T)>& action) {
     return [this, action](T value) { asio::post(io_, std::bind_front(action, std::move(value))); };
   }
 

@@ -168,10 +168,14 @@ int stats(const Client& client, const Options& options) {
   print_stats(now);
   if (options.json) return 0;
   for (const v1::NodeStats& node : now.nodes()) {
-    if (!node.is_up()) print(fmt::format("! the node {} is down\n", printable(node.name())));
+    if (node.has_left()) {
+      print(fmt::format("the node {} has left\n", printable(node.name())));
+    } else if (!node.is_up()) {
+      print(fmt::format("! the node {} is down\n", printable(node.name())));
+    }
   }
   for (const v1::PoolStats& pool : now.pools()) {
-    if (!pool.problem().empty())
+    if (!pool.problem().empty() && (options.selection.pool || is_of_interest(pool)))
       print(fmt::format("! {}: {}\n", printable(pool.name()), printable(pool.problem())));
     if (pool.overridden().empty()) continue;
     print(fmt::format("* {}: {} set by resize, over the config file\n", printable(pool.name()),

@@ -39,6 +39,10 @@ class Parser {
     } catch (const CLI::Success& asked_for_help) {
       app_.exit(asked_for_help);
       return nullptr;
+    } catch (const CLI::ExtrasError&) {  // Its message has them backwards.
+      const std::string word = app_.remaining(true).front();
+      refuse((word.starts_with('-') ? "there is no option " : "it has no use for ") +
+             in_quotes(word));
     } catch (const CLI::ParseError& error) {
       refuse(printable(error.what()));
     }

@@ -144,7 +144,7 @@ std::vector<std::string> Dashboard::draw(TerminalSize size) const {
 
   Table jobs({"ID", "POOL", "TIME", "TRY", "CALLER", "RUNNING"}, {"CALLER", "TRY", "POOL"});
   for (const v1::Job& job : running_) {
-    jobs.add({std::to_string(job.id()), job.spec().pool(), run_time_of(job),
+    jobs.add({std::to_string(job.id()), place_of(job), run_time_of(job),
               std::to_string(job.attempts()), job.caller(), command_line_of(job.spec())});
   }
   for (std::string& line : jobs.take_lines(size.columns)) lines.push_back(std::move(line));

@@ -60,6 +60,10 @@ std::uint64_t failures_of(const v1::PoolStats& pool) {
   return pool.outcomes().failed() + pool.outcomes().timed_out() + pool.outcomes().lost();
 }
 
+std::string place_of(const v1::Job& job) {
+  return job.spec().pool() + (job.node().empty() ? "" : "@" + job.node());
+}
+
 bool is_of_interest(const v1::PoolStats& pool) {
   return pool.name() != kEchoHandler ||
          pool.task_count() + pool.rejected_count() + pool.scheduled_count() > 0 ||

@@ -23,6 +23,9 @@ namespace poold::ctl {
 /// With those that timed out or were lost.
 [[nodiscard]] std::uint64_t failures_of(const v1::PoolStats& pool);
 
+/// Its pool, and its node if it has one: `default@a`.
+[[nodiscard]] std::string place_of(const v1::Job& job);
+
 /// Every daemon has the handler `echo`, so tables leave it out until it has been used.
 [[nodiscard]] bool is_of_interest(const v1::PoolStats& pool);
 

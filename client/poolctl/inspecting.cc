@@ -129,7 +129,7 @@ int list(const Client& client, const Options& options) {
     if (options.json) {
       print(json_line(job));
     } else {
-      table.add({std::to_string(job.id()), state_of(job.state()), exit_of(job), job.spec().pool(),
+      table.add({std::to_string(job.id()), state_of(job.state()), exit_of(job), place_of(job),
                  local_time(job.submit_time()), run_time_of(job), command_line_of(job.spec())});
     }
     if (++listed % limits::kJobsPerPage == 0 && !options.json) table.flush();

@@ -69,8 +69,11 @@ int wait(const Client& client, const Options& options) {
   };
   v1::ListJobsRequest request = request_for(options.selection, states_where(is_worth_asking_for));
   request.set_not_retried(true);
-  const std::vector<std::uint64_t> ids = select(client, options.selection, request);
-  if (!ids.empty()) return await_all(client, ids, options.json);
+  const auto look = [&] { return select(client, options.selection, request); };
+  Result<std::vector<std::uint64_t>> ids = attempt(look);
+  for (Patience patience = client.patience(); !ids && patience.try_again_after(ids.error());)
+    ids = attempt(look);
+  if (!ids.value().empty()) return await_all(client, ids.value(), options.json);
   if (!request.labels().empty() && !matches_any(client, options.selection))
     complain("no job matches");
   return 0;

@@ -107,7 +107,9 @@ Config read_config(Value root, Config config) {
       {"pools", [&](Value value) { read_pools(value, config.pools); }},
       {"handlers", [&](Value value) { read_handlers(value, config.pools); }},
   };
-  root.for_each([](const std::string& name, Value value) {
+  root.for_each([&root](const std::string& name, Value value) {
+    if ((name == "node" || name == "lease") && !root.has("store"))
+      value.fail("this is for daemons that share a database; set store too, or leave it out");
     if (is_pool_key(name)) value.fail("this key belongs to a pool; put it under [pools.default]");
   });
   root.read_table(keys);

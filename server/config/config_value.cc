@@ -83,16 +83,22 @@ void ConfigValue::for_each(
   if (table == nullptr) fail(fmt::format("expected a table, as in [{}]", printable(name_)));
   for (const auto& [key, node] : *table) {
     const std::string name(key.str());
-    visit(name, ConfigValue(node, name_.empty() ? name : name_ + "." + name, file_));
+    ConfigValue value(node, name_.empty() ? name : name_ + "." + name, file_);
+    value.top_keys_ = top_keys_;
+    visit(name, value);
   }
 }
 
 void ConfigValue::read_table(const std::vector<Key>& keys) const {
-  for_each([&keys](const std::string& name, const ConfigValue& value) {
+  ConfigValue table = *this;
+  if (top_keys_ == nullptr) table.top_keys_ = &keys;
+  table.for_each([&keys](const std::string& name, const ConfigValue& value) {
     if (const auto key = std::ranges::find(keys, name, &Key::name); key != keys.end()) {
       key->read(value);
       return;
     }
+    if (std::ranges::count(*value.top_keys_, name, &Key::name) > 0)
+      value.fail("this key belongs at the top of the file, above the first [table]");
     std::vector<std::string_view> names(keys.size());
     std::ranges::transform(keys, names.begin(), &Key::name);
     value.fail(fmt::format("unknown key; the nearest valid one is '{}'", nearest(name, names)));

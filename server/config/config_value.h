@@ -69,6 +69,7 @@ class ConfigValue {
   const toml::node& node_;
   std::string name_;
   const std::filesystem::path& file_;
+  const std::vector<Key>* top_keys_ = nullptr;  // Those of the file itself.
 };
 
 /// `FILE:LINE: problem`.

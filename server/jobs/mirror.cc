@@ -122,8 +122,8 @@ void Mirror::overwrite(const JobPtr& job, News::OfJob& news) {
   if (is_final(status.state()) && !news.output && needs_small_output(*job, status)) {
     Result<SmallOutput> output =
         unless_gone([&] { return store_.small_output(job->id(), status.attempts()); });
-    if (output) news.output = std::move(output).value();
     if (!output) Herald::refuse(*job, output.error());
+    if (output) news.output = std::move(output).value();
   }
   if (job->runs_here) fence_off(*job);
   if (job->state() == JOB_STATE_QUEUED) job->pool->take_back(*job);

@@ -11,12 +11,14 @@
 namespace poold {
 namespace {
 
+using google::protobuf::util::MessageDifferencer;
+
 // Core and max count as one key, so that the file and an admin never make a bad pair together.
 v1::PoolSettings unless_edited(const PoolOverride& change, const v1::PoolSettings& file_settings) {
   v1::PoolSettings kept = change.settings;
   for (const auto* const field : fields_set_in(kept)) {
-    if (!google::protobuf::util::MessageDifferencer().CompareWithFields(
-            change.file_settings, file_settings, {field}, {field})) {
+    if (!MessageDifferencer().CompareWithFields(change.file_settings, file_settings, {field},
+                                                {field})) {
       v1::PoolSettings::GetReflection()->ClearField(&kept, field);
     }
   }
@@ -73,16 +75,26 @@ PoolOverride override_of(const Overrides& all, const std::string& node, const st
   return change;
 }
 
+const shared::Offer* offer_of(const Node& node, const std::string& pool) {
+  const auto& offers = node.report.pools();
+  const auto found =
+      std::ranges::find(offers, pool, [](const auto& each) { return each.stats().name(); });
+  return found == offers.end() ? nullptr : &*found;
+}
+
+Error not_on_those_nodes(const std::string& pool) {
+  return make_error(v1::ERROR_REASON_UNKNOWN_POOL,
+                    fmt::format("no node that was named runs the pool {}", in_quotes(pool)));
+}
+
 v1::UpdatePoolResponse plan_update(const v1::UpdatePoolRequest& request,
                                    std::span<const Node> nodes, const Overrides& all,
                                    Overrides& changes) {
   const std::string& pool = request.pool();
   std::optional<v1::UpdatePoolResponse> first;
   for (const Node& node : nodes) {
-    const auto& offers = node.report.pools();
-    const auto offer =
-        std::ranges::find(offers, pool, [](const auto& each) { return each.stats().name(); });
-    if (offer == offers.end()) continue;
+    const shared::Offer* const offer = offer_of(node, pool);
+    if (offer == nullptr) continue;
     if (!node.name.empty()) require_shareable(request);
     const PoolOverride former = override_of(all, node.name, pool, offer->file_settings());
     const PoolOverride change = updated(former, *offer, request);
@@ -96,7 +108,7 @@ v1::UpdatePoolResponse plan_update(const v1::UpdatePoolRequest& request,
       throw Failure(error);
     }
     changes[{node.name, pool}] = change;
-    if (first) continue;
+    if (first && !MessageDifferencer::Equals(first->before(), first->after())) continue;
     *first.emplace().mutable_before() = overlay(offer->unchanged_settings(), former.settings);
     *first->mutable_after() = after;
     if (request.node().empty())
@@ -104,9 +116,7 @@ v1::UpdatePoolResponse plan_update(const v1::UpdatePoolRequest& request,
           {"", pool}, updated(override_of(all, "", pool, offer->file_settings()), *offer, request));
   }
   if (first) return *first;
-  throw Failure(
-      make_error(v1::ERROR_REASON_UNKNOWN_POOL,
-                 fmt::format("no node that was named runs the pool {}", in_quotes(pool))));
+  throw Failure(not_on_those_nodes(pool));
 }
 
 void plan_pause(const std::string& pool, bool paused, bool for_newcomers_too,

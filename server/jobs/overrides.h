@@ -14,6 +14,10 @@ namespace poold {
                                        const std::string& pool,
                                        const v1::PoolSettings& file_settings);
 
+/// Null if the node does not run that pool.
+[[nodiscard]] const shared::Offer* offer_of(const Node& node, const std::string& pool);
+[[nodiscard]] Error not_on_those_nodes(const std::string& pool);
+
 /// Adds to `changes` what the request does to each of the nodes that has the pool. Throws Failure
 /// if there is none, or if one would get impossible settings.
 v1::UpdatePoolResponse plan_update(const v1::UpdatePoolRequest& request,

@@ -1,10 +1,12 @@
 #include "server/jobs/roster.h"
 
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "server/jobs/overrides.h"
 
 namespace poold {
 namespace {
@@ -61,10 +63,9 @@ v1::PoolStats sum_of(const v1::PoolStats& here, const std::vector<Node>& nodes) 
   v1::PoolStats borrowed;
   for (const Node& node : nodes) {
     if (!node.is_up) continue;
-    for (const shared::Offer& offer : node.report.pools()) {
-      if (offer.stats().name() != here.name()) continue;
-      if (sum) add(*sum, offer.stats());
-      if (!sum) sum = offer.stats();
+    if (const shared::Offer* const offer = offer_of(node, here.name())) {
+      if (sum) add(*sum, offer->stats());
+      if (!sum) sum = offer->stats();
     }
     for (const v1::PoolStats& pool : node.report.borrowed()) {
       if (pool.name() == here.name()) add_verdicts(borrowed, pool);
@@ -82,12 +83,34 @@ v1::PoolStats sum_of(const v1::PoolStats& here, const std::vector<Node>& nodes) 
   return without_workers;
 }
 
+// The pool of a node that is down, which has it paused or not when it returns.
+v1::PoolStats awaiting(const Node& node, const std::string& name, const Overrides& overrides) {
+  v1::PoolStats pool;
+  pool.set_name(name);
+  pool.set_run_state(v1::RUN_STATE_TERMINATED);
+  pool.set_queue_capacity(offer_of(node, name)->stats().queue_capacity());
+  pool.set_paused(override_of(overrides, node.name, name, {}).paused);
+  return pool;
+}
+
+void log_change(const Node& node) {
+  if (node.is_up || node.has_left) {
+    spdlog::info("the node {} {}", in_quotes(node.name), node.is_up ? "is up" : "has left");
+  } else {
+    spdlog::warn("the node {} is down: its lease has ended", in_quotes(node.name));
+  }
+}
+
 }  // namespace
 
 void Roster::refresh() {
   if (store_ == nullptr) return;
-  others_ = store_->nodes();
-  std::erase_if(others_, [this](const Node& node) { return node.name == ledger_.node(); });
+  std::vector<Node> now = store_->nodes();
+  std::erase_if(now, [this](const Node& node) { return node.name == ledger_.node(); });
+  for (const Node& node : now) {
+    if (node.is_up != is_up(node.name)) log_change(node);
+  }
+  others_ = std::move(now);
   held_.clear();
   held_up_to_sequence_ = UINT64_MAX;
   std::map<std::string, shared::Offer> offers;
@@ -149,15 +172,21 @@ v1::Stats Roster::stats(const Scope& scope) const {
   const std::vector<Node> nodes = chosen(scope.node);
   v1::Stats all;
   for (const v1::PoolStats& local : here.pools()) {
-    v1::PoolStats& pool = *all.add_pools() = sum_of(local, nodes);
+    if (!scope.node.empty() && offer_of(nodes.front(), local.name()) == nullptr) continue;
+    v1::PoolStats& pool = *all.add_pools() =
+        scope.node.empty() || nodes.front().is_up
+            ? sum_of(local, nodes)
+            : awaiting(nodes.front(), local.name(), pools_.overrides());
     bring_up_to_date(pool, local, running[{scope.node, local.name()}]);
     if (const Result<> usable = ledger_.check_store(); !usable)
       pool.set_problem(usable.error().message());
   }
+  if (all.pools().empty() && !scope.pool.empty()) throw Failure(not_on_those_nodes(scope.pool));
   for (const Node& node : nodes) {
     v1::NodeStats& listed = *all.add_nodes();
     listed.set_name(node.name);
     listed.set_is_up(node.is_up);
+    listed.set_has_left(node.has_left);
     for (const shared::Offer& offer : node.report.pools()) {
       const std::string& name = offer.stats().name();
       const auto local = std::ranges::find(here.pools(), name, &v1::PoolStats::name);

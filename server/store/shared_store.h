@@ -22,7 +22,8 @@ struct News {
 /// A daemon that has used the store in the last week.
 struct Node {
   std::string name;
-  bool is_up = false;  ///< Its lease has not ended.
+  bool is_up = false;     ///< Its lease has not ended.
+  bool has_left = false;  ///< It stopped cleanly.
   shared::Report report;
 };
 

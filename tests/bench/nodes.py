@@ -113,7 +113,7 @@ def compare_echoes(server: Postgres, clusters: list[Cluster], handler: str, work
     print("|---|---|---|---|---|---|")
     for cluster in clusters:
         ours, plain = (statistics.median(rates[f"{name} {cluster.count}"]) for name in ("poold", "plain"))
-        seconds, per_commit = map(statistics.median, zip(*cluster.costs))
+        seconds, per_commit = (statistics.median(each) for each in zip(*cluster.costs))
         print(f"| {cluster.count} | {ours:,.0f} | {plain:,.0f} | {ours / plain:.2f} | {seconds * 1e6:.0f} "
               f"| {per_commit:.1f} |", flush=True)
 

@@ -185,8 +185,9 @@ class Daemon:
     def bulky_outputs(self):
         """The streams that are kept apart from their jobs, each as ID-ATTEMPT.STREAM."""
         if self.store:
-            return self.sql("""SELECT DISTINCT job || '-' || attempt || (ARRAY['.stdout', '.stderr'])[stream + 1]
-                               FROM output_pieces ORDER BY 1""")
+            return self.sql("""
+                SELECT DISTINCT job || '-' || attempt || (ARRAY['.stdout', '.stderr'])[stream + 1]
+                FROM output_pieces ORDER BY 1""")
         return sorted(file.name for file in self.state_dir.glob("output/*.std*"))
 
     # poolctl.

@@ -24,7 +24,8 @@ class Postgres:
             self.port = probe.getsockname()[1]
         # It refuses to run as root, and another account may be unable to reach the checkout.
         for part in ("usr/lib/postgresql", "usr/share/postgresql"):
-            shutil.copytree(UNPACKED / part, self.home / part, ignore=shutil.ignore_patterns("bitcode", "man"))
+            shutil.copytree(UNPACKED / part, self.home / part,
+                            ignore=shutil.ignore_patterns("bitcode", "man"))
         self.programs = self.home / PROGRAMS.relative_to(UNPACKED)
         self.user = None if os.geteuid() else "nobody"
         if self.user:

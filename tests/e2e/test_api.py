@@ -1,7 +1,6 @@
 """The API as other clients see it: one generated for Python, and grpcurl through reflection."""
 
 import json
-import os
 import subprocess
 
 import grpc

@@ -156,4 +156,5 @@ def test_a_cpp_example_compiles(place):
                         body if "int main" in body else f"int main() {{ {body} }}"])
     folders = [ROOT, ROOT / "pool/include", ROOT / "server/include", BIN.parent / "proto"]
     subprocess.run(["g++", "-std=c++20", "-fsyntax-only", '-DPOOLD_LAUNCHER=""',
-                    *(f"-I{folder}" for folder in folders), "-xc++", "-"], input=source, text=True, check=True)
+                    *(f"-I{folder}" for folder in folders), "-xc++", "-"],
+                   input=source, text=True, check=True)

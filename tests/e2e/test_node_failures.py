@@ -48,6 +48,7 @@ def three(database, cable, nodes):
 
 def await_down(observer, name):
     eventually(lambda: f"the node {name} is down" in observer.ctl("stats").out, f"the lease of {name} to end")
+    assert f"the node '{name}' is down" in observer.log()
 
 
 def await_serving(node):
@@ -164,10 +165,12 @@ def test_without_its_database_a_node_acknowledges_nothing_and_its_jobs_ride_it_o
     runner = a.spawn("run", "--shell", "--", "echo begun; until [ -e gate ]; do sleep 0.02; done; seq 99999")
     assert runner.stdout.readline() == b"begun\n"
     database.stop()
+    waiter = a.spawn("wait", 1)
     with pytest.raises(grpc.RpcError) as refusal:
         client.submit(client.spec("true"))
     assert refusal.value.code() == grpc.StatusCode.UNAVAILABLE
-    for command in (["list"], ["cancel", 1], ["resize", "--size", 9], ["token", "create", "x", "--role", "run"]):
+    for command in (["list"], ["cancel", 1], ["resize", "--size", 9],
+                    ["token", "create", "x", "--role", "run"]):
         assert "cannot use its database" in a.ctl(*command, status=69).err
     assert "cannot use its database" in a.stats()["problem"]
     health = client.health.Watch(client.pb.health.HealthCheckRequest())
@@ -177,6 +180,7 @@ def test_without_its_database_a_node_acknowledges_nothing_and_its_jobs_ride_it_o
     database.start()
     assert next(health).status == client.pb.health.HealthCheckResponse.SERVING
     assert (runner.stdout.read(), runner.wait()) == (subprocess.check_output(["seq", "99999"]), 0)
+    assert waiter.wait() == 0
     assert a.states() == ["SUCCEEDED"] and a.stats()["overridden"] == []
 
 

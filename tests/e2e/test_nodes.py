@@ -136,9 +136,11 @@ def test_resize_is_for_one_node_or_for_all_and_those_that_join_later(nodes, new_
     assert "the nearest is" in b.ctl("stats", "--node", "bb", status=64).err
     assert sizes(b) == {"a": 1, "b": 5}
 
+    assert "max 5 -> 1" in a.ctl("resize", "--size", 1).out
+
     b.stop()
     a.ctl("resize", "--size", 7)
-    assert "the node b is down" in a.ctl("stats").out
+    assert "\nthe node b has left" in a.ctl("stats").out and "the node 'b' has left" in a.log()
     b.start()
     new_daemon(a.store).start(config='node = "c"')
     assert sizes(a) == {"a": 7, "b": 7, "c": 7}
@@ -163,6 +165,17 @@ def test_pause_is_for_one_node_or_for_all_and_those_that_join_later(nodes, new_d
     b.ctl("resume", "--node", "a")
     b.ctl("wait", queued)
     assert b.job(queued)["node"] == "a"
+
+
+def test_a_pause_of_one_node_tells_of_its_own_pools_even_while_it_is_down(nodes):
+    a, b = nodes(HAS_GPU, "")
+    assert "no node that was named" in a.ctl("pause", "--node", "b", "--pool", "gpu", status=64).err
+    b.stop()
+    assert a.ctl("pause", "--node", "b", "--wait").out == "default: paused, with 0 running and 0 queued\n"
+    a.ctl("run", "true")
+    assert " default@a " in a.ctl("list").out
+    assert a.json("stats", "--node", "b", "--pool", "default")[0]["pools"][0]["pool_size"] == 0
+    assert "there is no option '--node'" in a.ctl("shutdown", "--node", "b", status=64).err
 
 
 @pytest.mark.parametrize("command, state", [("shutdown", "SUCCEEDED"), ("shutdown-now", "CANCELLED")])
@@ -233,6 +246,7 @@ def test_a_newer_schema_is_refused(running):
     ("postgresql://ann:hunter2%@127.0.0.1/jobs", 78, "no URL that PostgreSQL knows"),
     ("postgresql://ann:hunter2/x@127.0.0.1/jobs", 78, "%2F"),
     ("postgresql://ann:x@hunter2@127.0.0.1/jobs", 78, "%40"),
+    ("postgresql://ann:hunter2/jobs", 78, "a port that is not a number"),
     ("{store}x", 1, "does not exist")])
 def test_a_bad_store_gets_a_message_without_its_password(daemon, url, status, message):
     daemon.configure(f'store = "{url.format(store=daemon.store)}"')
@@ -263,8 +277,8 @@ def test_a_key_that_waits_for_room_on_two_nodes_makes_one_job(nodes, word, statu
     a, b = nodes(*["pools.default.queue_capacity = 1"] * 2)
     a.ctl("pause")
     a.submit("--", "true")
-    clients = [a.spawn("--server", addresses_of(node), "submit", "--wait-for-room", "--key", "k", "echo", said)
-               for node, said in ((a, "same"), (b, word))]
+    clients = [a.spawn("--server", addresses_of(node), "submit", "--wait-for-room", "--key", "k",
+                       "echo", said) for node, said in ((a, "same"), (b, word))]
     a.await_stats(waiting_count=2)
     a.ctl("resume")
     assert sorted(client.wait() for client in clients) == [0, status]

@@ -98,6 +98,8 @@ TEST(Config, AnErrorGivesTheFileTheLineAndTheCause) {
            {"[pools.echo]", "1: pools.echo: a handler has this name"},
            {"[handlers.echo]\nmemory = '1G'", "2: handlers.echo.memory: this handler runs inside"},
            {"[pools.a]\ncpus = 0.001", "2: pools.a.cpus: cpus must be from"},
+           {"[pools.a]\nstore = ''", "2: pools.a.store: this key belongs at the top"},
+           {"node = 'a'", "1: node: this is for daemons that share a database"},
            {"pools = 3", "1: pools: expected a table"},
            {"listen = []", "1: listen: expected at least one address"},
            {"\n\n[pools", "3: "}}) {

@@ -71,11 +71,16 @@ bool check_url(const std::string& url) {
         "store is no URL that PostgreSQL knows; check the names after its '?', and write a '%', "
         "'@' or '/' in a name or password as %25, %40 or %2F"));
   }
+  bool has_password = false;
   for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
-    if (option->val != nullptr && std::string_view(option->keyword).ends_with("password"))
-      return true;
+    if (option->val == nullptr) continue;
+    const std::string_view name = option->keyword;
+    if (name == "port" &&
+        std::string_view(option->val).find_first_not_of("0123456789,") != std::string_view::npos)
+      throw Failure(invalid_argument("store has a port that is not a number"));
+    has_password |= name.ends_with("password");
   }
-  return false;
+  return has_password;
 }
 
 void Column::begin_element(std::uint32_t type, std::int32_t length) {

@@ -88,8 +88,8 @@ void Heartbeat::run(const std::stop_token& stop) {
   give_up_at_ = deadline_after(1s);
   if (!db_.is_open()) return;
   std::ignore = attempt([this] {
-    db_.query("UPDATE nodes SET expires = now() WHERE name = $1 AND run = $2", membership_.node,
-              run_);
+    db_.query("UPDATE nodes SET expires = now(), run = '' WHERE name = $1 AND run = $2",
+              membership_.node, run_);
   });
 }
 

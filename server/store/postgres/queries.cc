@@ -169,12 +169,13 @@ Tokens load_tokens(Connection& db) {
 
 std::vector<Node> load_nodes(Connection& db) {
   std::vector<Node> nodes;
-  Rows rows = db.query(R"(SELECT name, (expires > clock_timestamp())::int4, report FROM nodes
-                          WHERE expires > now() - interval '7 days' ORDER BY name)");
+  Rows rows = db.query(R"(SELECT name, (expires > clock_timestamp())::int4, (run = '')::int4, report
+                          FROM nodes WHERE expires > now() - interval '7 days' ORDER BY name)");
   while (rows.next()) {
     nodes.push_back({.name = std::string(rows.bytes(0)),
                      .is_up = rows.integer(1) != 0,
-                     .report = parse_record<shared::Report>(rows.bytes(2))});
+                     .has_left = rows.integer(2) != 0,
+                     .report = parse_record<shared::Report>(rows.bytes(3))});
   }
   return nodes;
 }
