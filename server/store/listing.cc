@@ -80,16 +80,25 @@ std::vector<std::string> Listing::sources() const {
   return parts;
 }
 
+// PostgreSQL's planner would go through the whole source, unless a limit keeps it to one block.
+std::string Listing::by_blocks(const std::string& source) const {
+  const char* const join = dialect_ == Dialect::kSqlite
+                               ? "({0}) AS found WHERE {1} AND"
+                               : "LATERAL (SELECT * FROM ({0}) AS found WHERE {1} ORDER BY job "
+                                 "DESC LIMIT {2}) AS some_jobs WHERE";
+  const std::string is_match = fmt::format(
+      "job BETWEEN block * {0} AND block * {0} + {0} - 1 AND {1}", kIdsPerBlock, where_);
+  return fmt::format("blocks CROSS JOIN {} name = {} AND block <= {} ORDER BY block DESC, job DESC",
+                     fmt::format(fmt::runtime(join), source, is_match, count_ + 1), block_name_,
+                     before_id_ / kIdsPerBlock);
+}
+
 std::vector<std::string> Listing::queries() const {
   std::vector<std::string> queries = sources();
   for (std::string& query : queries) {
     query = block_name_.empty()
                 ? fmt::format("({}) AS found WHERE {} ORDER BY job DESC", query, where_)
-                : fmt::format(R"(
-                      blocks CROSS JOIN ({0}) AS found WHERE name = {1} AND block <= {2} / {3}
-                        AND job BETWEEN block * {3} AND block * {3} + {3} - 1 AND {4}
-                      ORDER BY block DESC, job DESC)",
-                              query, block_name_, before_id_, kIdsPerBlock, where_);
+                : by_blocks(query);
     // With one more, if there is another page.
     query = fmt::format("SELECT job, state FROM {} LIMIT {}", query, count_ + 1);
   }

@@ -31,6 +31,7 @@ class Listing {
   std::string parameter(std::string value);
   [[nodiscard]] std::string by_index(const char* table, const char* index) const;
   [[nodiscard]] std::vector<std::string> sources() const;
+  [[nodiscard]] std::string by_blocks(const std::string& source) const;
 
   const v1::ListJobsRequest& request_;
   const Dialect dialect_;

@@ -122,8 +122,8 @@ def main(binaries: Path) -> None:
     with contextlib.ExitStack() as stack:
         server = stack.enter_context(contextlib.closing(Postgres("max_connections=200", parent="/var/tmp")))
         clusters = [Cluster(binaries, server, count, stack) for count in (1, 2, 3)]
-        report(ROUNDS, "Jobs that sleep 50 ms", {f"{each.count} nodes": each.sleeps for each in clusters},
-               "1 nodes")
+        report(ROUNDS, "Jobs that sleep 50 ms", {f"poold {each.count}": each.sleeps for each in clusters},
+               "poold 1")
         for handler, workers in (("echo", 2), ("echo", 8), ("echo", 32), ("once", 2), ("once", 8)):
             compare_echoes(server, clusters, handler, workers)
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import PUPPET, addresses_of, eventually, poold, state_of, table
+from postgres import query
 
 pytestmark = pytest.mark.postgres
 
@@ -284,3 +285,16 @@ def test_a_key_that_waits_for_room_on_two_nodes_makes_one_job(nodes, word, statu
     assert sorted(client.wait() for client in clients) == [0, status]
     assert {client.stdout.read() for client in clients} - {b""} == {b"2\n"}
     assert len(a.states()) == len(b.states()) == 2
+
+
+def test_a_start_reads_few_rows_though_the_queue_was_empty_when_it_was_last_analysed(single):
+    single.ctl("batch", "--handler", "echo", input="x\n" * 3000)
+    query(single.store, "VACUUM ANALYZE")
+    single.ctl("batch", "--detach", "--delay", "1h", "--", "true", input="x\n" * 3000)
+    single.ctl("batch", "--", "true", input="x\n" * 100)
+    single.stop()
+    sessions = """SELECT 1 FROM pg_stat_activity
+                  WHERE datname = current_database() AND application_name != 'psql' """
+    eventually(lambda: not single.sql(sessions), "its sessions to hand in their counts")
+    rows, = single.sql("SELECT idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'unfinished'")
+    assert 100 < int(rows) < 30_000

@@ -22,7 +22,8 @@ constexpr Oid kInt8Array = 1016;
 constexpr int kBinary = 1;
 
 // The tables go from empty to millions of rows and back faster than their statistics follow, and
-// every statement has an index to go by.
+// every statement has an index to go by. Joins say BETWEEN for the same reason: with `=`, the
+// planner may go through the whole of a table that it takes for empty.
 constexpr const char* kSettings = R"(
     SELECT set_config(name, value, false) FROM (VALUES
       ('search_path', 'poold'), ('default_transaction_isolation', 'read committed'),

@@ -13,6 +13,8 @@ namespace {
 
 // A row stays for at least this long. A node that has been away for longer starts over.
 constexpr std::chrono::seconds kKeptFor{5};
+// Few rows go at a time, since the other nodes wait for that.
+constexpr std::chrono::milliseconds kBetweenTrims{100};
 
 shared::JournalEntry entry_for(const Changes& changes) {
   shared::JournalEntry entry;
@@ -123,17 +125,20 @@ void Journal::append(Connection& db, const Changes& changes, Totals& after) {
            after.version, after.stamp, after.last_id, after.last_sequence, history.jobs,
            history.bytes, history.uptime.count(), history.expired_until, history.highest_expired_id,
            entry_for(changes).SerializeAsString());
-  is_trimming_ = Deadline::clock::now() >= next_trim_;
+  while (!expiries_.empty() && expiries_.begin()->first <= Deadline::clock::now())
+    trims_to_ = expiries_.extract(expiries_.begin()).mapped();
   // With a lower bound, it need not pass the rows that wait to be vacuumed.
-  if (is_trimming_)
+  if (trims_to_ > trimmed_to_)
     db.queue("DELETE FROM journal WHERE version >= $1 AND version < $2", trimmed_to_, trims_to_);
 }
 
 void Journal::confirm(const Totals& after) {
   totals_ = after;
-  if (!std::exchange(is_trimming_, false)) return;
-  trimmed_to_ = std::exchange(trims_to_, totals_.version);
-  next_trim_ = deadline_after(kKeptFor);
+  trimmed_to_ = trims_to_;
+  if (const Deadline expiry = deadline_after(kKeptFor);
+      expiries_.empty() || expiry >= expiries_.rbegin()->first + kBetweenTrims) {
+    expiries_.emplace(expiry, totals_.version);
+  }
 }
 
 }  // namespace poold::postgres

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "server/store/postgres/connection.h"
 #include "server/store/shared_store.h"
 
@@ -35,8 +37,7 @@ class Journal {
  private:
   Totals totals_;
   bool starts_over_ = true;
-  bool is_trimming_ = false;
-  Deadline next_trim_;
+  std::map<Deadline, std::uint64_t> expiries_;  // When the rows before each version may go.
   std::uint64_t trimmed_to_ = 0;
   std::uint64_t trims_to_ = 0;
 };

@@ -102,7 +102,7 @@ std::vector<StoredJob> unfinished_after(Connection& db, std::uint64_t id) {
                    CASE WHEN length(input) <= $2 THEN input END AS input,
                    coalesce(environment = lag(environment) OVER (ORDER BY job), false) AS is_same
             FROM (SELECT job, status FROM unfinished WHERE job > $1 ORDER BY job LIMIT 2000) AS page
-              JOIN jobs ON id = job) AS whole ORDER BY job)",
+              JOIN jobs ON id BETWEEN job AND job) AS whole ORDER BY job)",
                        id, kMostBytesInNews);
   std::vector<StoredJob> jobs;
   std::shared_ptr<const Environment> environment;

@@ -77,19 +77,20 @@ class Transaction {
 
   void save_jobs() {
     db_.queue("UPDATE jobs SET key = NULL WHERE id = ANY($1)", without_key_);
-    db_.queue(R"(UPDATE jobs SET key = NULL FROM unnest($1, $2) AS taken (whose, which)
-                 WHERE caller = whose AND key = which)",
+    db_.queue(R"(UPDATE jobs SET key = NULL WHERE id = ANY(ARRAY(
+                   SELECT (SELECT id FROM jobs WHERE caller = whose AND key = which)
+                   FROM unnest($1, $2) AS taken (whose, which))))",
               taken_keys_);
     db_.queue(
         R"(UPDATE finished SET retried_as = retry FROM unnest($1, $2) AS made (original, retry)
-                 WHERE job = original)",
+                 WHERE job BETWEEN original AND original)",
         retried_);
     db_.queue("INSERT INTO jobs SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7)", jobs_);
     db_.queue("INSERT INTO labels SELECT * FROM unnest($1, $2)", labels_);
     db_.queue("INSERT INTO blocks SELECT * FROM unnest($1, $2) ON CONFLICT DO NOTHING", blocks_);
     db_.queue("INSERT INTO unfinished SELECT * FROM unnest($1, $2, $3)", unfinished_);
     db_.queue(R"(UPDATE unfinished SET state = now.state, status = now.status
-                 FROM unnest($1, $2, $3) AS now (id, state, status) WHERE job = id)",
+                 FROM unnest($1, $2, $3) AS now (id, state, status) WHERE job BETWEEN id AND id)",
               moved_);
     db_.queue("DELETE FROM unfinished WHERE job = ANY($1)", ended_);
     db_.queue(
