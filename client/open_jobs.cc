@@ -14,6 +14,12 @@ namespace {
 
 constexpr std::size_t kBytesPerJob = 64;  // Besides its spec. It also bounds a request's count.
 
+// On the wire this is the same as add_jobs(), which would need it decoded.
+void add_encoded_job(v1::SubmitStreamRequest& request, const std::string& spec) {
+  v1::SubmitStreamRequest::GetReflection()->MutableUnknownFields(&request)->AddLengthDelimited(
+      v1::SubmitStreamRequest::kJobsFieldNumber, spec);
+}
+
 template <class Item, class IsNews>
 void keep_news(google::protobuf::RepeatedPtrField<Item>& items, IsNews is_news) {
   int kept = 0;
@@ -36,13 +42,12 @@ void OpenJobs::add(v1::JobSpec spec) {
   // Ascending keys keep the store's index of them fast.
   if (spec.idempotency_key().empty())
     spec.set_idempotency_key(fmt::format(FMT_COMPILE("{}-{:010x}"), key_prefix_, added_));
-  const std::size_t bytes = kBytesPerJob + spec.ByteSizeLong();
-  undecided_bytes_ += bytes;
-  jobs_.emplace_hint(jobs_.end(), added_++,
-                     Entry{.spec = std::make_unique<v1::JobSpec>(std::move(spec)), .bytes = bytes});
+  Entry job{.spec = spec.SerializeAsString()};
+  undecided_bytes_ += job.bytes = kBytesPerJob + job.spec->size();
+  jobs_.emplace_hint(jobs_.end(), added_++, std::move(job));
 }
 
-void OpenJobs::add(std::uint64_t id) { jobs_[added_++] = {.spec = nullptr, .id = id}; }
+void OpenJobs::add(std::uint64_t id) { jobs_[added_++] = {.spec = {}, .id = id}; }
 
 void OpenJobs::start_over() {
   next_to_send_ = sent_on_call_ = on_their_way_ = 0;
@@ -76,7 +81,7 @@ void OpenJobs::fill(v1::SubmitStreamRequest& request) {
     if (next == jobs_.end() || kind_of(next->second) != kind) break;
     auto& [index, job] = *next;
     if (job.spec) {
-      *request.add_jobs() = *job.spec;
+      add_encoded_job(request, *job.spec);
     } else {
       request.add_ids(job.id);
     }

@@ -1,12 +1,11 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "client/patience.h"
@@ -46,7 +45,7 @@ class OpenJobs {
 
  private:
   struct Entry {
-    std::unique_ptr<v1::JobSpec> spec;  // Until it has an id.
+    std::optional<std::string> spec;  // Until it has an id.
     std::uint64_t id = 0;
     std::size_t bytes = 0;
     std::optional<Deadline> first_sent = {};
@@ -78,7 +77,7 @@ class OpenJobs {
 
   std::uint64_t next_to_send_ = 0;
   std::uint64_t sent_on_call_ = 0;
-  std::unordered_map<std::uint64_t, std::uint64_t> on_call_;
+  boost::unordered_flat_map<std::uint64_t, std::uint64_t> on_call_;
   std::optional<v1::Error> turned_away_;
 };
 
