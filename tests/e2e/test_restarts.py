@@ -131,6 +131,21 @@ def test_a_damaged_store_is_refused_untouched(running, offset):
 
 
 @pytest.mark.sqlite
+def test_a_large_store_is_not_read_whole_but_its_queue_is_checked(running):
+    running.submit("--delay", "1h", "--", "true")
+    running.stop()
+    queue, = running.sql("SELECT rootpage FROM sqlite_schema WHERE name = 'unfinished'")
+    pages = 300_000  # Nearly all of which are holes, and would fail a check of the whole.
+    with open(running.state_dir / "poold.db", "r+b") as database:
+        database.truncate(pages * 4096)
+        os.pwrite(database.fileno(), pages.to_bytes(4, "big"), 28)
+        assert running.start().states() == ["SCHEDULED"]
+        running.stop()
+        os.pwrite(database.fileno(), b"\x01\x00", (int(queue) - 1) * 4096 + 1)  # Its first free block.
+    assert "it is damaged" in poold(running, status=1)
+
+
+@pytest.mark.sqlite
 def test_a_store_of_format_1_opens_whole(daemon):
     shutil.copytree(ROOT / "tests/fixtures/store-1", daemon.state_dir)
     daemon.start().ctl("wait", 6, 7)

@@ -60,6 +60,28 @@ TEST_F(StoreTest, UnfinishedJobsComeBackWholeAndInOrder) {
   EXPECT_EQ(store_->last_id(), 3);
 }
 
+TEST_F(StoreTest, TheHistoryIsTheSameAfterARestartWhateverCameLast) {
+  const auto expect_same_when_reopened = [this](std::uint64_t jobs) {
+    const std::uint64_t bytes = store_->history().bytes;
+    store_.reset();
+    store_ = open_sqlite_store(file_);
+    EXPECT_EQ(store_->history().jobs, jobs);
+    EXPECT_EQ(store_->history().bytes, bytes);
+  };
+  add({job_with(1, v1::JOB_STATE_FAILED), job_with(2, v1::JOB_STATE_DRAINED)}).value();
+  expect_same_when_reopened(1);
+  StoredJob with_environment = job_with(3, v1::JOB_STATE_FAILED);
+  with_environment.environment = Environment::intern(Environment::join({{"A", "1"}}));
+  add({with_environment}).value();
+  expect_same_when_reopened(2);
+  Changes expiry;
+  expiry.expired = {3};
+  store_->commit(expiry).value();
+  expect_same_when_reopened(1);
+  add({job_with(4, v1::JOB_STATE_FAILED)}).value();
+  expect_same_when_reopened(2);
+}
+
 TEST_F(StoreTest, ACommitThatFailsStoresNoneOfItsJobs) {
   EXPECT_FALSE(
       add({job_with(1, v1::JOB_STATE_QUEUED, "k"), job_with(2, v1::JOB_STATE_QUEUED, "k")}));

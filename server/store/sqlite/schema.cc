@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/limits.h"
 #include "base/result.h"
 #include "base/text.h"
 #include "server/store/records.h"
@@ -86,10 +87,29 @@ constexpr std::array kMigrations{
     CREATE TABLE blocks (name TEXT, block INTEGER, PRIMARY KEY (name, block)) WITHOUT ROWID;
     CREATE INDEX by_block ON blocks (block);
     INSERT INTO blocks SELECT pool, id / 1024 FROM jobs UNION SELECT caller, id / 1024 FROM jobs;
+
+    -- History::jobs and History::bytes, but for the jobs that finished after `counted_until`.
+    ALTER TABLE history ADD COLUMN jobs INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE history ADD COLUMN bytes INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE history ADD COLUMN counted_until INTEGER NOT NULL DEFAULT 0;
+    UPDATE history SET bytes = (SELECT coalesce(sum(length(block)), 0) FROM environments);
     )"};
 
 [[noreturn]] void refuse(std::string why) {
   throw Failure(make_error(v1::ERROR_REASON_INTERNAL, std::move(why)));
+}
+
+// To read all of a large store would keep the daemon from starting for minutes. Damage to its
+// finished jobs shows when they are read.
+void require_sound(Connection& writer) {
+  const bool is_large =
+      writer.integer("PRAGMA page_count") * writer.integer("PRAGMA page_size") > kGiB;
+  Rows check = writer.query(is_large ? R"(
+      SELECT quick_check FROM sqlite_schema, pragma_quick_check(name)
+      WHERE name IN ('unfinished', 'history', 'pool_overrides', 'tokens') AND quick_check != 'ok')"
+                                     : "PRAGMA quick_check(1)");
+  if (check.next() && check.bytes(0) != "ok")
+    refuse("it is damaged, so restore it from a backup: " + printable(check.bytes(0)));
 }
 
 }  // namespace
@@ -102,9 +122,7 @@ void prepare_store(Connection& writer) {
   const std::uint64_t version = writer.integer("PRAGMA user_version");
   require_known_format(version, kMigrations.size());
 
-  if (Rows check = writer.query("PRAGMA quick_check(1)"); check.next() && check.bytes(0) != "ok") {
-    refuse("it is damaged, so restore it from a backup: " + printable(check.bytes(0)));
-  }
+  require_sound(writer);
 
   writer.checkpoint_on_close(true);
   // In WAL mode only FULL syncs every commit.

@@ -43,14 +43,24 @@ class Transaction {
 
     for (const Number id : changes.expired_files) expire_files(id);
     if (!changes.expired.empty()) expire(changes.expired);
-    if (changes.saves_uptime || !changes.expired.empty()) {
-      db_.execute("UPDATE history SET uptime = ?, expired_until = ?, highest_expired_id = ?",
-                  history_.uptime.count(), history_.expired_until, history_.highest_expired_id);
+    // That is a page more to write. Where jobs have only finished, a start can count them instead.
+    constexpr std::size_t kMany = 100;
+    if (changes.saves_uptime || !changes.expired.empty() || !changes.expired_files.empty() ||
+        has_new_environment_ || changes.jobs.size() >= kMany) {
+      save_history();
     }
     return history_;
   }
 
  private:
+  void save_history() {
+    db_.execute(
+        R"(UPDATE history SET uptime = ?, expired_until = ?, highest_expired_id = ?, jobs = ?,
+                     bytes = ?, counted_until = (SELECT coalesce(max(sequence), 0) FROM finished))",
+        history_.uptime.count(), history_.expired_until, history_.highest_expired_id, history_.jobs,
+        history_.bytes);
+  }
+
   void save(const std::vector<Changes::JobChange>& changes) {
     std::vector<Number> no_longer_unfinished;
     std::vector<Number> without_key;
@@ -191,11 +201,13 @@ class Transaction {
     db_.execute("INSERT INTO environments VALUES (?, ?, ?)", digest, users,
                 Blob{environment.block()});
     history_.bytes += environment.block().size();
+    has_new_environment_ = true;
   }
 
   Connection& db_;
   History history_;
   std::map<const Environment*, std::uint64_t> new_users_;
+  bool has_new_environment_ = false;
 
   // Rows that have yet to be inserted, and what they refer to.
   std::deque<std::string> encoded_;
@@ -209,13 +221,12 @@ class Transaction {
 
 History read_history(Connection& writer) {
   Rows row = writer.query(R"(
-      SELECT count(*),
-             coalesce(sum(bytes + file_bytes), 0) +
-                 (SELECT coalesce(sum(length(block)), 0) FROM environments),
+      SELECT count(*) + (SELECT jobs FROM history),
+             coalesce(sum(bytes + file_bytes), 0) + (SELECT bytes FROM history),
              max((SELECT uptime FROM history),
                  coalesce((SELECT uptime FROM finished ORDER BY sequence DESC LIMIT 1), 0)),
              (SELECT expired_until FROM history), (SELECT highest_expired_id FROM history)
-      FROM finished WHERE state != ?)",
+      FROM finished WHERE sequence > (SELECT counted_until FROM history) AND state != ?)",
                           v1::JOB_STATE_DRAINED);
   row.next();
   return {.jobs = row.integer(0),
