@@ -197,19 +197,20 @@ class Daemon {
   void enter(Phase phase) {
     server_->announce(phase);
     if (std::exchange(phase_, phase) != phase && phase == Phase::kStopped)
-      linger(0, deadline_after(kPatience), deadline_after(kLongestLinger));
+      linger({}, deadline_after(kPatience), deadline_after(kLongestLinger));
   }
 
   // Clients may still be reading drained jobs or output. Each bit of progress renews our patience.
-  void linger(std::uint64_t progress, Deadline stalled_at, Deadline last_call) {
+  void linger(rpc::Server::Activity before, Deadline stalled_at, Deadline last_call) {
     linger_.expires_after(2ms);
     linger_.async_wait([=, this](const boost::system::error_code&) {
       const rpc::Server::Activity now = server_->activity();
       if (now.open_calls == 0 || Deadline::clock::now() >= std::min(stalled_at, last_call)) {
         io_.stop();
       } else {
-        linger(now.progress, now.progress == progress ? stalled_at : deadline_after(kPatience),
-               last_call);
+        linger(now, now.progress == before.progress ? stalled_at : deadline_after(kPatience),
+               now.drain_progress == before.drain_progress ? last_call
+                                                           : deadline_after(kLongestLinger));
       }
     });
   }

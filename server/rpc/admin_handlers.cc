@@ -71,6 +71,7 @@ void send_drained(DrainCall& call, Engine& engine, const std::shared_ptr<DrainCu
       [cursor](Store& store) { return cursor->next(store); },
       call.on_reply<Message>([&call, &engine, cursor](const Message& message) {
         if (!message) return call.finish();
+        call.note_drain_progress();
         call.write(*message, [&call, &engine, cursor] { send_drained(call, engine, cursor); });
       }));
 }

@@ -85,6 +85,9 @@ class Call : public std::enable_shared_from_this<Call> {
   [[nodiscard]] Calls& calls() const { return calls_; }
   [[nodiscard]] Phase phase() const;
 
+  /// The daemon waits for a drain however long it takes, as long as it goes on.
+  void note_drain_progress();
+
  protected:
   /// False if it is too late. Otherwise the caller must send the status, with finishing_tag().
   bool begin_answer() { return is_open() && !std::exchange(answered_, true); }

@@ -22,6 +22,8 @@ void* Call::finishing_tag() {
 
 void Call::note_progress() { ++calls_.progress_; }
 
+void Call::note_drain_progress() { ++calls_.drain_progress_; }
+
 void Call::on_phase(std::function<void(Phase)> action) {
   on_phase_ = std::move(action);
   on_phase_(calls_.phase_);

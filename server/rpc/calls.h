@@ -49,6 +49,7 @@ class Calls {
   [[nodiscard]] std::size_t open_count() const { return open_count_; }
   /// Goes up whenever a client has taken something that was sent to it.
   [[nodiscard]] std::uint64_t progress() const { return progress_; }
+  [[nodiscard]] std::uint64_t drain_progress() const { return drain_progress_; }
 
  private:
   friend class Call;
@@ -75,6 +76,7 @@ class Calls {
   std::unordered_map<std::string, Counts> counts_;  // By caller. Only those with a role get here.
   std::atomic<std::size_t> open_count_ = 0;
   std::atomic<std::uint64_t> progress_ = 0;
+  std::atomic<std::uint64_t> drain_progress_ = 0;
 };
 
 }  // namespace poold::rpc

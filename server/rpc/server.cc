@@ -141,7 +141,9 @@ void Server::announce(Phase phase) {
 void Server::post(Task step) { parts_->loop.post(std::move(step)); }
 
 Server::Activity Server::activity() const {
-  return {.open_calls = parts_->calls.open_count(), .progress = parts_->calls.progress()};
+  return {.open_calls = parts_->calls.open_count(),
+          .progress = parts_->calls.progress(),
+          .drain_progress = parts_->calls.drain_progress()};
 }
 
 }  // namespace poold::rpc

@@ -34,7 +34,8 @@ class Server {
 
   struct Activity {
     std::size_t open_calls = 0;
-    std::uint64_t progress = 0;  ///< Goes up whenever a client takes something sent to it.
+    std::uint64_t progress = 0;        ///< Goes up whenever a client takes something sent to it.
+    std::uint64_t drain_progress = 0;  ///< Likewise, for drained jobs.
   };
   [[nodiscard]] Activity activity() const;
 
