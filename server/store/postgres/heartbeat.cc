@@ -71,10 +71,12 @@ void Heartbeat::join() {
 
 void Heartbeat::run(const std::stop_token& stop) {
   pthread_setname_np(pthread_self(), "heartbeat");
-  auto [stopped, running] = make_pipe();
-  const std::stop_callback wake(stop, [&running = running] { running = {}; });
+  FileDescriptor stopped;
+  FileDescriptor running;
+  std::tie(stopped, running) = make_pipe();
+  const std::stop_callback wake(stop, [&running] { running = {}; });
   while (!stop.stop_requested()) {
-    const Result<> beaten = attempt([&, &stopped = stopped] {
+    const Result<> beaten = attempt([&] {
       db_.afresh_if_stale([&] {
         renew();
         end_stalled_turn();
