@@ -1,4 +1,5 @@
 import contextlib
+import signal
 import tempfile
 
 import pytest
@@ -6,6 +7,12 @@ import pytest
 from harness import Daemon
 from postgres import Postgres
 from stubs import generate
+
+
+def pytest_configure():
+    """Under nohup or in a script's background, poolctl would inherit these as ignored, and keep them so."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_generate_tests(metafunc):
