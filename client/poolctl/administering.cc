@@ -133,10 +133,14 @@ std::optional<std::string> caveat_to(const v1::UpdatePoolResponse& response,
   return {};
 }
 
+bool is_shown(const v1::PoolStats& pool, const Options& options) {
+  return options.selection.pool || is_of_interest(pool);
+}
+
 int print_pause(const v1::Stats& stats, const Options& options) {
   if (options.json) print(json_line(stats));
   for (const v1::PoolStats& pool : stats.pools()) {
-    if (options.json || !(options.selection.pool || is_of_interest(pool))) continue;
+    if (options.json || !is_shown(pool, options)) continue;
     print(fmt::format("{}: {}, with {} running and {} queued\n", printable(pool.name()),
                       pool.paused() ? "paused" : "resumed", pool.active_count(),
                       pool.queue_size()));
@@ -154,7 +158,7 @@ int stats(const Client& client, const Options& options) {
   const auto print_stats = [&](const v1::Stats& now) {
     if (options.json) return print(json_line(now));
     for (const v1::PoolStats& pool : now.pools()) {
-      if (options.selection.pool || is_of_interest(pool)) add_rows(table, pool, now);
+      if (is_shown(pool, options)) add_rows(table, pool, now);
     }
     table.flush();
   };
@@ -175,7 +179,7 @@ int stats(const Client& client, const Options& options) {
     }
   }
   for (const v1::PoolStats& pool : now.pools()) {
-    if (!pool.problem().empty() && (options.selection.pool || is_of_interest(pool)))
+    if (!pool.problem().empty() && is_shown(pool, options))
       print(fmt::format("! {}: {}\n", printable(pool.name()), printable(pool.problem())));
     if (pool.overridden().empty()) continue;
     print(fmt::format("* {}: {} set by resize, over the config file\n", printable(pool.name()),
